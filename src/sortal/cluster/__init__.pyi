@@ -1,0 +1,1 @@
+from .estimators.kmeans import KMeans as KMeans

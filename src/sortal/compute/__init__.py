@@ -1,0 +1,1 @@
+"""Vector kernels, distances and the one way to map over blocks of rows."""

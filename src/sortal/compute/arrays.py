@@ -1,0 +1,36 @@
+"""Bring arrays into the one form that kernels take, since each other form compiles another copy."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+Array = NDArray[Any]
+CACHE_LINE = 64
+
+
+def as_points(values: ArrayLike, dtype: DTypeLike | None = None) -> Array:
+    """Return a contiguous, read-only view, float32 if it was so and otherwise float64."""
+    array = np.asarray(values)
+    dtype = dtype or (np.float32 if array.dtype == np.float32 else np.float64)
+    return read_only(np.require(array, dtype, ["C", "A"]))
+
+
+def read_only(array: Array) -> Array:
+    view = array.view()
+    view.flags.writeable = False
+    return view
+
+
+def aligned(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
+    """Return zeros that start on a cache line, so that no vector load straddles two."""
+    size = np.dtype(dtype).itemsize
+    for length in shape:
+        size *= length
+    raw = np.zeros(size + CACHE_LINE, np.uint8)
+    start = -raw.ctypes.data % CACHE_LINE
+    return raw[start : start + size].view(dtype).reshape(shape)
+
+
+def round_up(number: int, step: int) -> int:
+    return -(-number // step) * step

@@ -1,0 +1,28 @@
+"""Refuse work that cannot fit, before starting it."""
+
+from typing import Any
+
+import psutil
+
+from sortal.errors import InputError
+
+
+def require_memory(size: int, what: str, alternative: str) -> None:
+    free = psutil.virtual_memory().available
+    if size > free:
+        raise InputError(
+            f"{what} needs {size / 1e9:,.1f} GB of memory, and {free / 1e9:,.1f} GB is free. "
+            + alternative
+        )
+
+
+def dense(rows: Any) -> Any:
+    """Return a sparse matrix as an array, and anything else as it is."""
+    if not hasattr(rows, "toarray"):
+        return rows
+    require_memory(
+        2 * rows.shape[0] * rows.shape[1] * rows.dtype.itemsize,
+        f"A dense copy of this {rows.shape[0]:,} x {rows.shape[1]:,} sparse matrix",
+        "Reduce its columns first, with TruncatedSVD for one.",
+    )
+    return rows.toarray()

@@ -1,0 +1,5 @@
+"""The error that a user's mistake raises."""
+
+
+class InputError(ValueError):
+    """Something is wrong with the data or the options; the message names it and the remedy."""
