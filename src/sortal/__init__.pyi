@@ -1,3 +1,9 @@
 from . import cluster as cluster
 from . import metrics as metrics
 from .errors import InputError as InputError
+from .jobs.apply import apply as apply
+from .jobs.demo import demo as demo
+from .jobs.result import Model as Model
+from .jobs.result import Result as Result
+from .jobs.result import load as load
+from .jobs.segment import segment as segment

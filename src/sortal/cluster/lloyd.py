@@ -4,6 +4,7 @@ A row is looked at again only when the centres have travelled far enough to use 
 it had (Hamerly, "Making k-means even faster", 2010). Centre sums change only for rows that move.
 """
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -34,63 +35,53 @@ def lloyd(
     rows: Packed, start: Array, weights: Array | None, max_rounds: int, tolerance: float
 ) -> Partition:
     """Run until no row moves, or the centres' squared steps add up to `tolerance` at most."""
-    state = _Assignment(rows, len(start), weights)
-    centres = np.array(start, np.float64)
-    rounds, moved = 0, state.assign(centres)
+    state = _Assignment(rows, start, weights)
+    rounds, moved = 0, state.assign()
     while True:
         rounds += 1
         if not moved:
             break
-        previous, centres = centres, state.means(centres)
-        steps = ((centres - previous) ** 2).sum(axis=1)
-        state.travel(np.sqrt(steps))
-        moved = state.assign(centres)
-        if rounds == max_rounds or steps.sum() <= tolerance:
+        shift = state.move_centres()
+        moved = state.assign()
+        if rounds == max_rounds or shift <= tolerance:
             break
-    squared = nearest.squared_to_own_centre(rows.points, centres, state.labels)
+    squared = state.squared_distances()
     spread = squared.sum() if weights is None else (squared * weights).sum()
-    groups = np.count_nonzero(state.totals[:, -1])
-    return Partition(
-        centres.astype(rows.points.dtype), state.labels, float(spread), rounds, int(groups)
-    )
+    groups = int(np.count_nonzero(state.totals[:, -1]))
+    centres = state.centres.exact.astype(rows.points.dtype)
+    return Partition(centres, state.labels, float(spread), rounds, groups)
 
 
 class _Assignment:
     """Each row's label and margin, and each centre's running totals."""
 
-    def __init__(self, rows: Packed, k: int, weights: Array | None) -> None:
-        count, columns = rows.points.shape
+    def __init__(self, rows: Packed, start: Array, weights: Array | None) -> None:
+        (count, columns), k = rows.points.shape, len(start)
         self.rows, self.weights = rows, NO_WEIGHTS if weights is None else weights
-        self.farthest = float(rows.norms.max())
+        start = start.astype(rows.points.dtype)
+        self.centres = nearest.prepare(start, rows.origin, float(rows.norms.max()))
         self.labels = np.full(count, k, np.int32)  # k: not yet in a group
-        self.expiry = np.zeros(count)
-        self.travelled = np.append(np.zeros(k), np.inf)
+        self.expiry, self.steps, self.travelled = np.zeros(count), np.empty(k), np.zeros(k + 1)
         self.totals = np.zeros((k, columns + 2))  # sums about the origin, weight, weighty rows
         self.blocks = cut(count, (k // 4 + 2) * (columns + 8), ROWS_PER_CENTRE * k)
         self.spare: list[tuple[nearest.Scratch, Array, Array, Array]] = []
 
-    def assign(self, centres: Array) -> int:
+    def assign(self) -> int:
         """Give each row its nearest centre, and return how many moved."""
-        # The centres that a caller gets are in the rows' precision, and labels must match those.
-        ready = nearest.prepare(
-            centres.astype(self.rows.points.dtype), self.rows.origin, self.farthest
-        )
         moved = 0
-        for count, change in map_blocks(lambda block: self._assign(block, ready), self.blocks):
+        for count, change in map_blocks(self._assign, self.blocks):
             if count:
                 moved += count
                 self.totals += change
         return moved
 
-    def _assign(self, block: slice, ready: nearest.Centres) -> tuple[int, Array]:
+    def _assign(self, block: slice) -> tuple[int, Array]:
         space = scratch, due, found, margins = self._working_space()
-        count = _due_rows(self.labels, self.expiry, self.travelled, block.start, block.stop, due)
-        nearest.find_nearest(self.rows, due[:count], ready, scratch, found, margins)
-        change = np.zeros(self.totals.shape)
         bounds = self.labels, self.expiry, self.travelled
-        moved = _record(
-            self.rows, self.weights, due[:count], found, margins, ready.unit, bounds, change
-        )
+        due = due[: _due_rows(*bounds, block.start, block.stop, due)]
+        nearest.find_nearest(self.rows, due, self.centres, scratch, found, margins)
+        change, unit = np.zeros(self.totals.shape), self.centres.unit
+        moved = _record(self.rows, self.weights, due, found, margins, unit, bounds, change)
         self.spare.append(space)
         return moved, change
 
@@ -98,26 +89,26 @@ class _Assignment:
         try:
             return self.spare.pop()
         except IndexError:
-            size = self.blocks[0].stop
-            scratch = nearest.scratch_for(len(self.totals), self.rows.points.shape[1])
-            return (
-                scratch,
-                np.empty(size, np.int32),
-                np.empty(size, np.int32),
-                np.empty(size, np.float32),
-            )
+            due, found = np.empty((2, self.blocks[0].stop), np.int32)
+            scratch = nearest.scratch_for(*self.centres.exact.shape)
+            return scratch, due, found, np.empty(len(due), np.float32)
 
-    def means(self, centres: Array) -> Array:
-        totals = self.totals if self.totals[:, -1].all() else self._refilled(centres)
-        filled = totals[:, -1:] > 0
-        means = self.rows.origin + totals[:, :-2] / np.where(filled, totals[:, -2:-1], 1)
-        return np.where(filled, means, centres).astype(self.rows.points.dtype).astype(np.float64)
+    def move_centres(self) -> float:
+        """Move each centre to the mean of its rows, and return the sum of the squared steps."""
+        totals = self.totals if self.totals[:, -1].all() else self._refilled()
+        origin, single = self.rows.origin, self.rows.points.itemsize == 4
+        shift = _move(self.centres.exact, totals, origin, single, self.steps, self.travelled)
+        nearest.refresh(self.centres, origin)
+        return shift
 
-    def _refilled(self, centres: Array) -> Array:
+    def squared_distances(self) -> Array:
+        return nearest.squared_to_own_centre(self.rows.points, self.centres.exact, self.labels)
+
+    def _refilled(self) -> Array:
         """Return the totals as if each empty group had taken one of the worst-served rows."""
         self.totals[self.totals[:, -1] == 0] = 0
         totals, empty = self.totals.copy(), np.flatnonzero(self.totals[:, -1] == 0)
-        squared = nearest.squared_to_own_centre(self.rows.points, centres, self.labels)
+        squared = self.squared_distances()
         if len(self.weights):
             squared[self.weights == 0] = 0
         worst = np.argpartition(-squared, len(empty) - 1)[: len(empty)]
@@ -128,12 +119,28 @@ class _Assignment:
                 totals[self.labels[row]] -= totals[group]
         return totals
 
-    def travel(self, steps: Array) -> None:
-        """A margin shrinks by at most its own centre's step plus the longest of the others."""
-        leader = steps.argmax()
-        others = np.full(len(steps), steps[leader])
-        others[leader] = np.partition(steps, -2)[-2] if len(steps) > 1 else 0
-        self.travelled[:-1] += steps + others
+
+@kernel
+def _move(
+    centres: Array, totals: Array, origin: Array, single: bool, steps: Array, travelled: Array
+) -> float:
+    columns = centres.shape[1]
+    shift = longest = next_longest = 0.0
+    for centre in range(len(centres)):
+        squared = 0.0
+        for column in range(columns if totals[centre, columns + 1] else 0):
+            mean = origin[column] + totals[centre, column] / totals[centre, columns]
+            if single:  # labels must match the centres as the caller will get them
+                mean = np.float64(np.float32(mean))
+            squared += (mean - centres[centre, column]) ** 2
+            centres[centre, column] = mean
+        shift += squared
+        step = steps[centre] = math.sqrt(squared)
+        longest, next_longest = max(longest, step), max(next_longest, min(longest, step))
+    for centre in range(len(centres)):
+        # A margin shrinks by at most its own centre's step plus the longest of the others.
+        travelled[centre] += steps[centre] + (next_longest if steps[centre] == longest else longest)
+    return shift
 
 
 @kernel

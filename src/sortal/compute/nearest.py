@@ -19,6 +19,7 @@ from sortal.compute.packing import (
     Packed,
     middle_of,
     pack,
+    pack_rows,
     prefetch_row,
     rounding_error,
     squared_distance,
@@ -37,11 +38,13 @@ class Centres(NamedTuple):
     """Centres ready for screening: a centre's score is `bias + slope * row scale * dot`."""
 
     exact: Array
+    halves: Array  # packed, and `words` is the same memory as int32
     words: Array
+    norms: Array
     slopes: Array
     biases: Array
+    longest: Array  # of the norms, in one cell
     unit: float  # lengths are divided by this, to keep their squares inside float32
-    longest: float
     error: float
 
 
@@ -56,16 +59,16 @@ class Scratch(NamedTuple):
 
 
 def prepare(centres: Array, origin: Array, farthest_row: float) -> Centres:
+    """Copy the centres. They may then move among the rows, if `refresh` is called each time."""
     k, columns = centres.shape
-    packed = pack(as_points(centres, np.float64), origin)
-    longest = float(packed.norms.max())
-    unit = max(farthest_row, longest) or 1.0
+    exact = np.array(centres, np.float64, order="C")
+    unit = max(farthest_row, math.sqrt(((exact - origin) ** 2).sum(axis=1).max())) or 1.0
     words = np.zeros((round_up(k, AT_ONCE), words_per_row(columns)), np.int32)
-    slopes, biases = np.zeros((2, len(words)), np.float32)
-    _score_terms(packed.words, packed.norms / unit, words, slopes, biases)
-    return Centres(
-        packed.points, words, slopes, biases, unit, longest / unit, rounding_error(columns)
-    )
+    slopes = np.zeros(len(words), np.float32)
+    biases = np.full(len(words), np.inf, np.float32)  # the padding never wins
+    parts = exact, words.view(np.int16), words, np.empty(k), slopes, biases, np.empty(1)
+    refresh(ready := Centres(*parts, unit, rounding_error(columns)), origin)
+    return ready
 
 
 def scratch_for(k: int, columns: int) -> Scratch:
@@ -112,18 +115,18 @@ def _own_distances(points: Array, centres: Array, labels: Array, result: Array) 
 
 
 @kernel
-def _score_terms(flat: Array, norms: Array, words: Array, slopes: Array, biases: Array) -> None:
-    width = words.shape[1]
-    for centre in range(len(words)):
-        biases[centre] = np.inf  # the padding never wins
-    for centre in range(len(norms)):
+def refresh(centres: Centres, origin: Array) -> None:
+    """Work out everything else from `centres.exact`."""
+    pack_rows(centres.exact, origin, centres.norms, centres.halves)
+    centres.longest[0] = 0
+    for centre in range(len(centres.exact)):
         squares = 0
-        for word in range(width):
-            pair = words[centre, word] = flat[centre * width + word]
-            low, high = np.int64(np.int16(pair)), pair >> 16
-            squares += low * low + high * high
-        scale = norms[centre] / LENGTH
-        slopes[centre], biases[centre] = -2 * scale, squares * scale * scale
+        for half in centres.halves[centre]:
+            squares += np.int64(half) * np.int64(half)
+        norm = centres.norms[centre] / centres.unit
+        scale = norm / LENGTH
+        centres.slopes[centre], centres.biases[centre] = -2 * scale, squares * scale * scale
+        centres.longest[0] = max(centres.longest[0], norm)
 
 
 @kernel
@@ -219,8 +222,8 @@ def _judge(centres: Centres, scratch: Scratch, scale: Any, best: Any, second: An
     next_near = simd.root(greater(second + norm - blur, 0)) * (1 - SCORE_ERROR)
     # Packing moves a distance by at most error * (|x| + |c|).
     length = scale * LENGTH
-    shift = (length + lesser(length + near, centres.longest)) * centres.error
-    next_shift = (length + lesser(length + next_near, centres.longest)) * centres.error
+    shift = (length + lesser(length + near, centres.longest[0])) * centres.error
+    next_shift = (length + lesser(length + next_near, centres.longest[0])) * centres.error
     reach = near + shift * (2 / (1 - 2 * centres.error))
     return next_near - next_shift - near - shift, reach * reach + blur + blur - norm
 

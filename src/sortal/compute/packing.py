@@ -46,7 +46,7 @@ def pack(points: Array, origin: Array) -> Packed:
     words = np.empty(rows * words_per_row(columns) + REGISTER_WORDS, np.int32)
     halves = words[:-REGISTER_WORDS].view(np.int16).reshape(rows, 2 * words_per_row(columns))
     finite = map_blocks(
-        lambda block: _pack_rows(points[block], origin, norms[block], halves[block]),
+        lambda block: pack_rows(points[block], origin, norms[block], halves[block]),
         cut(rows, 8 * columns + 100),
     )
     if not all(finite):
@@ -82,7 +82,7 @@ def _squared_norm(points: Array, row: int, origin: Array) -> float:
 
 
 @kernel
-def _pack_rows(points: Array, origin: Array, norms: Array, halves: Array) -> bool:
+def pack_rows(points: Array, origin: Array, norms: Array, halves: Array) -> bool:
     finite = True
     for row in range(len(points)):
         norm = math.sqrt(_squared_norm(points, row, origin))

@@ -1,0 +1,1 @@
+"""Time sortal beside its peers: `make bench`, or `make bench ONLY=kmeans`."""

@@ -1,0 +1,8 @@
+import importlib
+import sys
+
+SUITES = ("kmeans", "command")
+
+print("| Work | sortal | Fastest peer | Ratio | Goal | Results |\n|---|---|---|---|---|---|")
+for suite in sys.argv[1:] or SUITES:
+    importlib.import_module(f"benchmarks.{suite}").run()

@@ -1,0 +1,40 @@
+"""The whole command, from a CSV file to its report and rows."""
+
+import subprocess
+import sys
+import tempfile
+from functools import partial
+from pathlib import Path
+
+import polars as pl
+
+from benchmarks.timing import best_time, race
+from sortal.jobs import shop
+
+SORTAL = Path(sys.executable).with_name("sortal")
+SCRIPT = Path(__file__).with_name("usual_script.py")
+
+
+def call(*words):
+    subprocess.run(words, check=True, stdout=subprocess.DEVNULL)
+
+
+def segments_in(folder, *_):
+    ours, theirs = (pl.read_csv(folder / name)["segment"] for name in ("out/rows.csv", "peer.csv"))
+    return f"{ours.n_unique()} and {theirs.n_unique()} segments; there are {len(shop.KINDS)}"
+
+
+def run():
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        for rows, goal in ((10**6, 5), (1_500, 1)):
+            shop.customers(rows, seed=1).write_csv(file := folder / "customers.csv")
+            ours = partial(call, SORTAL, "segment", file, "-o", folder / "out", "--force")
+            script = partial(call, sys.executable, SCRIPT, file, folder / "peer.csv")
+            peers = {"pandas and scikit-learn": script}
+            race(
+                f"`sortal segment`, {rows:,} rows", goal, ours, peers, partial(segments_in, folder)
+            )
+    print(
+        f"| `sortal --help` | {best_time(partial(call, SORTAL, '--help'))[0]:.2f} s | | | 0.3 s | |"
+    )

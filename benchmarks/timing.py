@@ -1,0 +1,41 @@
+"""Run contenders in turn, and print a row of the table."""
+
+import time
+
+import numpy as np
+
+ENOUGH_SECONDS = 3
+MOST_RUNS = 7
+
+
+def blobs(rows, columns, groups, apart, dtype=np.float64, seed=0):
+    """Return groups of unit deviation, whose centres lie about `apart` from the middle."""
+    rng = np.random.default_rng(seed)
+    centres = rng.normal(size=(groups, columns)) * apart / np.sqrt(columns)
+    labels = rng.integers(groups, size=rows)
+    noise = rng.standard_normal((rows, columns), dtype=np.float32)
+    return (centres[labels] + noise).astype(dtype), labels
+
+
+def best_time(work):
+    """Return the shortest of several runs, and the last result."""
+    times = []
+    time.sleep(0.2)  # the last contender's threads may still be spinning
+    while len(times) < MOST_RUNS and sum(times) < ENOUGH_SECONDS:
+        start = time.perf_counter()
+        result = work()
+        times.append(time.perf_counter() - start)
+    return min(times), result
+
+
+def race(work, goal, ours, peers, judge):
+    """`judge` takes our result and the fastest peer's, and says how they compare."""
+    ours()  # compile
+    own_time, own = best_time(ours)
+    timed = {name: best_time(peer) for name, peer in peers.items()}
+    name = min(timed, key=lambda each: timed[each][0])
+    peer_time, theirs = timed[name]
+    cells = work, f"{own_time:.3g} s", f"{name} {peer_time:.3g} s", f"{peer_time / own_time:.1f}×"
+    print(
+        "|", " | ".join([*cells, f"{goal}×" if goal else "", judge(own, theirs)]), "|", flush=True
+    )

@@ -1,0 +1,1 @@
+"""Arguments in, summary and progress out."""

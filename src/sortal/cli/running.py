@@ -1,0 +1,77 @@
+"""Run a job for the command line: progress, the summary, errors and Ctrl-C."""
+
+import json
+import os
+import shutil
+import signal
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import sortal
+from sortal.errors import InputError
+from sortal.progress import listening
+from sortal.report.terminal import printable, terminal_view
+
+USER_ERROR, INTERRUPTED = 2, 130
+
+
+def run_job(name: str, arguments: dict[str, Any]) -> None:
+    arguments = {key: value for key, value in arguments.items() if value is not None}
+    if (threads := arguments.get("threads", 0)) > 0:  # these are read once, on import
+        os.environ["POLARS_MAX_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = str(threads)
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(errors="replace")  # type: ignore[union-attr]
+    with _exits(), _progress(not arguments.get("quiet") and sys.stderr.isatty()):
+        result = getattr(sortal, name)(**arguments)
+        folder = arguments.get("output") or result.save()
+    if arguments.get("json"):
+        print(json.dumps(result.summary, indent=1))
+    elif not arguments.get("quiet"):
+        print(terminal_view(result.summary, shutil.get_terminal_size((100, 24)).columns))
+        print(printable(f"\nOpen {os.path.join(folder, 'report.html')}"))  # noqa: PTH118
+
+
+@contextmanager
+def _exits() -> Iterator[None]:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # The compiler calls back into Python at times when an exception would be swallowed.
+    sys.unraisablehook = lambda event: (
+        _stop() if event.exc_type is KeyboardInterrupt else sys.__unraisablehook__(event)
+    )
+    try:
+        yield
+    except InputError as error:
+        print(printable(f"Error: {error}"), file=sys.stderr)
+        sys.exit(USER_ERROR)
+    except MemoryError:
+        print("Error: there is not enough memory for this table.", file=sys.stderr)
+        sys.exit(USER_ERROR)
+    except KeyboardInterrupt:
+        _stop()
+
+
+def _stop() -> None:
+    print("Stopped.", file=sys.stderr, flush=True)
+    os._exit(INTERRUPTED)  # without waiting for other threads
+
+
+@contextmanager
+def _progress(shown: bool) -> Iterator[None]:
+    if not shown:
+        yield
+        return
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
+
+    columns = (
+        SpinnerColumn(),
+        TextColumn("{task.description:<26}"),
+        BarColumn(),
+        TimeElapsedColumn(),
+    )
+    with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
+        task = bar.add_task("Starting", total=1)
+        with listening(lambda step, done: bar.update(task, description=step, completed=done or 0)):
+            yield

@@ -1,0 +1,60 @@
+"""Cut encoded rows into k slices with k-means, and try a range of k."""
+
+import numpy as np
+
+from sortal.cluster.kmeans import kmeans
+from sortal.compute.arrays import Array, as_points
+from sortal.compute.distances import EUCLIDEAN
+from sortal.compute.nearest import nearest_centre, squared_to_own_centre
+from sortal.compute.spaces import VectorSpace
+from sortal.discover.choose_k import Trial
+from sortal.metrics.labels import as_codes
+from sortal.metrics.silhouette import silhouettes
+from sortal.metrics.spreads import group_means
+
+STARTS = 4
+SILHOUETTE_ROWS = 3_000
+CRUMB = 0.02  # of the size that a group would have if all were equal
+ROUNDS, TOLERANCE = 60, 1e-3  # the last rounds only move a few rows on the borders
+
+
+def slice_centres(matrix: Array, k: int, rng: np.random.Generator, starts: int = STARTS) -> Array:
+    """Return k centres. Rows so few and far that they would get a centre alone have no say."""
+    k = min(k, len(matrix))
+    for _ in range(3):
+        found = kmeans(matrix, k, rng, starts=starts, max_rounds=ROUNDS, tolerance=TOLERANCE)
+        sizes = np.bincount(found.labels, minlength=k)
+        stray = (sizes <= max(CRUMB * len(matrix) / k, len(matrix) >= 8 * k))[found.labels]
+        if not stray.any() or count_distinct(matrix[~stray], k) < k:
+            break
+        matrix = as_points(matrix[~stray])
+    return found.centres
+
+
+def refit_slices(matrix: Array, k: int, rows: Array, rng: np.random.Generator) -> Array:
+    return nearest_centre(matrix, slice_centres(as_points(matrix[rows]), k, rng))
+
+
+def polished(matrix: Array, centres: Array, rng: np.random.Generator) -> Array:
+    """Return the centres after more rounds, on more rows than they were found on."""
+    return kmeans(matrix, len(centres), rng, start=centres, max_rounds=ROUNDS).centres
+
+
+def trial_of(matrix: Array, labels: Array) -> Trial:
+    """Measure any grouping of the rows, whose labels run from 0."""
+    means = group_means(matrix, labels)
+    spread = float(squared_to_own_centre(matrix, means, labels).sum())
+    codes = as_codes(labels[:SILHOUETTE_ROWS])
+    space = VectorSpace(matrix[:SILHOUETTE_ROWS], form=EUCLIDEAN)
+    silhouette = float(silhouettes(space, codes).mean()) if codes.any() else None
+    return Trial(len(means), spread, silhouette)
+
+
+def count_distinct(matrix: Array, enough: int) -> int:
+    """Count the different rows, stopping at `enough`."""
+    seen = set()
+    for row in matrix:
+        seen.add(row.tobytes())
+        if len(seen) == enough:
+            break
+    return len(seen)

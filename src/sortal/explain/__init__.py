@@ -1,0 +1,1 @@
+"""Say what each segment is: profiles, rules, sentences and names."""

@@ -1,0 +1,39 @@
+"""A few rows that are typical of each segment."""
+
+from typing import Any
+
+import numpy as np
+
+from sortal.compute.arrays import Array
+from sortal.explain.figures import in_units, level_label
+from sortal.table.columns import Column
+from sortal.table.sampling import Sample
+
+TYPICAL_ROWS = 3
+CANDIDATES = 2_000
+
+
+def typical_rows(
+    matrix: Array, member: Array, sample: Sample, columns: list[Column], ids: list[str]
+) -> list[dict[str, Any]]:
+    """Return the members nearest the segment's middle. `row` counts from 1, under the header."""
+    rows = np.flatnonzero(member)[:CANDIDATES]
+    if not len(rows):
+        return []
+    squared = ((matrix[rows] - matrix[rows].mean(axis=0)) ** 2).sum(axis=1)
+    _, distinct = np.unique(squared, return_index=True)
+    return [
+        {
+            "row": int(sample.positions[row]) + 1,
+            "cells": {name: str(sample.frame[name][int(row)]) for name in ids}
+            | {
+                column.name: cell_text(column, sample.values[column.name][row])
+                for column in columns
+            },
+        }
+        for row in rows[distinct[:TYPICAL_ROWS]]
+    ]
+
+
+def cell_text(column: Column, value: Any) -> str:
+    return level_label(column, value) if column.is_category else in_units(value, column, digits=5)

@@ -1,0 +1,69 @@
+"""How an outcome differs between segments, with 95% intervals."""
+
+import math
+from typing import Any
+
+from sortal.explain.figures import in_units, level_label, percent
+from sortal.explain.profile import Histogram
+
+Z = 1.959964
+MOST_LEVELS = 4
+
+
+def wilson(hits: float, count: float) -> tuple[float, float]:
+    """Return the interval for a rate. Unlike the plain one it holds near 0 and 1 (Wilson, 1927)."""
+    if not count:
+        return 0.0, 1.0
+    middle = (hits + Z**2 / 2) / (count + Z**2)
+    reach = Z * math.sqrt(hits * (count - hits) / count + Z**2 / 4) / (count + Z**2)
+    return max(middle - reach, 0.0), min(middle + reach, 1.0)
+
+
+def outcome_entries(histogram: Histogram, segment: int) -> list[dict[str, Any]]:
+    """Return the mean of a number, or the rate of each level worth following. Blanks don't count."""
+    column, known, overall = histogram.column, histogram.known(segment), histogram.overall
+    if not known:
+        return []
+    if column.is_measure:
+        mean = histogram.mean(segment)
+        reach = (
+            Z
+            * (histogram if known > 1 else overall).deviation(segment * (known > 1))
+            / math.sqrt(known)
+        )
+        figures = mean, mean - reach, mean + reach, overall.mean(0)
+        return [_entry(column.name, None, figures, [in_units(each, column) for each in figures])]
+    entries = []
+    for code in _followed(histogram):
+        hits = int(histogram.counts[segment, code])
+        figures = hits / known, *wilson(hits, known), overall.counts[0, code] / overall.known(0)
+        entries.append(
+            _entry(column.name, level_label(column, code), figures, list(map(percent, figures)))
+        )
+    return entries
+
+
+def _followed(histogram: Histogram) -> list[int]:
+    """Of two levels follow "yes", or else the rarer; of more, the most common."""
+    column, counts = histogram.column, histogram.overall.counts[0]
+    if column.yes is not None:
+        return [column.yes]
+    by_size = sorted(range(column.other), key=lambda code: -counts[code])
+    return by_size[-1:] if len(by_size) == 2 else by_size[:MOST_LEVELS]
+
+
+def _entry(
+    name: str, level: str | None, figures: tuple[float, ...], texts: list[str]
+) -> dict[str, Any]:
+    rate, low, high, overall = map(float, figures)
+    return {
+        "column": name,
+        "level": level,
+        "label": name if level in (None, "yes") else f"{name}: {level}",
+        "rate": rate,
+        "low": low,
+        "high": high,
+        "overall": overall,
+        "differs": "higher" if low > overall else "lower" if high < overall else None,
+        "shown": dict(zip(("rate", "low", "high", "overall"), texts, strict=True)),
+    }

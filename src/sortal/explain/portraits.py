@@ -1,0 +1,107 @@
+"""Describe segments: decide what to say on a sample, then take every figure from all rows."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from sortal.compute.arrays import Array
+from sortal.explain.outcomes import outcome_entries
+from sortal.explain.profile import Bins, Histogram, Profile
+from sortal.explain.rule_search import find_rules
+from sortal.explain.rules import Rule
+from sortal.explain.traits import Trait, sentence, traits_of
+from sortal.table.columns import Column, values_of
+from sortal.table.sampling import Sample
+from sortal.table.source import Table
+
+QUANTILES = {"p5": 0.05, "q1": 0.25, "median": 0.5, "q3": 0.75, "p95": 0.95}
+WEAK_RULE = 0.6  # an F-score below which a rule is wrong nearly as often as it is right
+
+
+@dataclass(frozen=True)
+class Portrait:
+    rule: Rule
+    traits: list[Trait]
+
+
+@dataclass(frozen=True)
+class Tally:
+    profile: Profile
+    rule_counts: Array  # for each segment: the rows that meet its rule, and its own among them
+
+    def __add__(self, other: "Tally") -> "Tally":
+        return Tally(self.profile + other.profile, self.rule_counts + other.rule_counts)
+
+
+def sketch(columns: list[Column], sample: Sample, segments: Array, k: int) -> list[Portrait]:
+    """`segments` gives each sampled row's segment from 0, or -1 for none."""
+    rules = find_rules(columns, sample, segments, k)
+    profile = Bins.fit(columns, sample.values, k).profile(sample.values, segments, k)
+    return [Portrait(rule, traits_of(profile, at, columns, rule)) for at, rule in enumerate(rules)]
+
+
+def measure(table: Table, ids: Column, bins: Bins, portraits: list[Portrait]) -> Tally:
+    """Count over all rows. `ids` is the table's column of segments, with them as its levels."""
+    rules = [portrait.rule for portrait in portraits]
+    return table.total(partial(_tally, ids, bins, rules), "Describing the segments")
+
+
+def positions_in(ids: Column, block: pl.DataFrame) -> Array:
+    codes = ids.values(block)
+    return np.where(codes < ids.other, codes, -1)
+
+
+def _tally(ids: Column, bins: Bins, rules: list[Rule], block: pl.DataFrame) -> Tally:
+    segments = positions_in(ids, block)
+    counts = np.zeros((len(rules), 2), np.int64)
+    for segment, rule in enumerate(rules):
+        meets = rule.holds(block)
+        counts[segment] = np.count_nonzero(meets), np.count_nonzero(meets & (segments == segment))
+    return Tally(bins.profile(values_of(bins.columns, block), segments, len(rules)), counts)
+
+
+def segment_entry(
+    segment: int,
+    portrait: Portrait,
+    tally: Tally,
+    schema: pl.Schema,
+    outcomes: list[Column],
+    value: str | None,
+) -> dict[str, Any]:
+    """Return what a summary says of one segment."""
+    profile, histograms = tally.profile, tally.profile.histograms
+    size, (meeting, own) = int(profile.sizes[segment]), tally.rule_counts[segment].tolist()
+    entry = {
+        "size": size,
+        "share": size / int(profile.sizes.sum()),
+        "sentence": sentence(portrait.traits, profile, segment),
+        "rule": portrait.rule.sql(schema),
+        "rule_words": portrait.rule.words(),
+        "rule_precision": own / max(meeting, 1),
+        "rule_recall": own / max(size, 1),
+        "hard_to_describe": 2 * own < WEAK_RULE * (meeting + size),
+        "outcomes": [
+            each for of in outcomes for each in outcome_entries(histograms[of.name], segment)
+        ],
+        "profile": {name: column_entry(each, segment) for name, each in histograms.items()},
+    }
+    if value and (total := histograms[value].overall.total(0)):
+        entry["value_share"] = histograms[value].total(segment) / total
+    return entry
+
+
+def column_entry(histogram: Histogram, segment: int) -> dict[str, Any]:
+    column, shares = histogram.column, histogram.shares(segment).tolist()
+    if column.is_category:
+        labels = [level.label for level in column.levels]
+        return {
+            "shares": dict(zip(labels, shares, strict=False)),
+            "other": shares[-2],
+            "blank": shares[-1],
+        }
+    figures = [histogram.mean(segment), *histogram.quantiles(segment, *QUANTILES.values())]
+    plain = [figure if np.isfinite(figure) else None for figure in figures]
+    return dict(zip(["mean", *QUANTILES], plain, strict=True)) | {"blank": shares[-1]}

@@ -1,0 +1,144 @@
+"""How each column is distributed in each segment, as histograms that add up over blocks."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from sortal.compute.arrays import Array, read_only
+from sortal.compute.bins import bin_of
+from sortal.compute.jit import kernel
+from sortal.metrics.agreement import cross_table
+from sortal.table.columns import Column, Values
+
+MOST_BINS, LEAST_BINS = 1_000, 60
+MOST_CELLS = 2_000_000  # over all segments and columns
+
+
+@dataclass(frozen=True)
+class Histogram:
+    """A row of bins for each segment, then one for the rows in none. The last bin is for blanks.
+
+    A category's bins are its codes. A bin of numbers stands for their mean, so quantiles are exact
+    where the values are few, and otherwise within a bin: a thousandth of the rows.
+    """
+
+    column: Column
+    counts: Array
+    sums: Array
+    squares: Array  # one for each row of bins
+
+    def __add__(self, other: "Histogram") -> "Histogram":
+        parts = self.counts + other.counts, self.sums + other.sums, self.squares + other.squares
+        return Histogram(self.column, *parts)
+
+    @cached_property
+    def overall(self) -> "Histogram":
+        """The histogram of all rows, as its segment 0."""
+        parts = (part.sum(axis=0, keepdims=True) for part in (self.counts, self.sums, self.squares))
+        return Histogram(self.column, *parts)
+
+    def shares(self, segment: int) -> Array:
+        return self.counts[segment] / max(self.counts[segment].sum(), 1)
+
+    def shares_elsewhere(self, segment: int) -> Array:
+        rest = self.overall.counts[0] - self.counts[segment]
+        return rest / max(rest.sum(), 1)
+
+    def known(self, segment: int) -> int:
+        return int(self.counts[segment, :-1].sum())
+
+    def total(self, segment: int) -> float:
+        return float(self.sums[segment, :-1].sum())
+
+    def mean(self, segment: int) -> float:
+        return self.total(segment) / known if (known := self.known(segment)) else np.nan
+
+    def deviation(self, segment: int) -> float:
+        known, mean = self.known(segment), self.mean(segment)
+        return float(np.sqrt(max(self.squares[segment] - known * mean**2, 0) / max(known - 1, 1)))
+
+    def quantiles(self, segment: int, *shares: float) -> list[float]:
+        running = np.cumsum(self.counts[segment, :-1])
+        if not running[-1]:
+            return [np.nan] * len(shares)
+        bins = np.searchsorted(running, np.maximum(np.multiply(shares, running[-1]), 1))
+        return [
+            float(f"{mean:.12g}") for mean in self.sums[segment, bins] / self.counts[segment, bins]
+        ]
+
+    def mean_rank(self, segment: int) -> float:
+        """Return the share of all rows that the segment's average row lies above."""
+        everyone, own = self.overall.counts[0, :-1], self.counts[segment, :-1]
+        ranks = (np.cumsum(everyone) - everyone / 2) / max(everyone.sum(), 1)
+        return float(ranks @ own / own.sum()) if own.any() else 0.5
+
+
+@dataclass(frozen=True)
+class Profile:
+    sizes: Array  # of each segment, then of the rows in none
+    histograms: dict[str, Histogram]
+
+    def __add__(self, other: "Profile") -> "Profile":
+        added = {name: each + other.histograms[name] for name, each in self.histograms.items()}
+        return Profile(self.sizes + other.sizes, added)
+
+    @property
+    def k(self) -> int:
+        return len(self.sizes) - 1
+
+
+@dataclass(frozen=True)
+class Bins:
+    """The bins of every column, fixed on a sample."""
+
+    columns: tuple[Column, ...]
+    edges: dict[str, Array]
+
+    @classmethod
+    def fit(cls, columns: list[Column], values: Values, k: int, most: int = MOST_BINS) -> "Bins":
+        count = min(max(MOST_CELLS // (k * len(columns)), LEAST_BINS), most)
+        edges = {each.name: _edges(values[each.name], count) for each in columns if each.is_measure}
+        return cls(tuple(columns), edges)
+
+    def profile(self, values: Values, segments: Array, k: int) -> Profile:
+        """`segments` run from 0, with -1 for a row in none."""
+        rows = np.where(segments < 0, k, segments)
+        histograms = {
+            each.name: self._count(each, values[each.name], rows, k) for each in self.columns
+        }
+        return Profile(np.bincount(rows, minlength=k + 1), histograms)
+
+    def _count(self, column: Column, values: Array, rows: Array, k: int) -> Histogram:
+        if column.is_category:
+            counts = cross_table(rows, values, (k + 1, column.blank + 1))
+            return Histogram(column, counts, np.zeros((k + 1, 0)), np.zeros(k + 1))
+        edges = self.edges[column.name]
+        shape = k + 1, len(edges) + 2
+        counts, sums, squares = np.zeros(shape, np.int64), np.zeros(shape), np.zeros(k + 1)
+        _add_up(
+            rows.astype(np.int32), bin_of(values, edges), read_only(values), counts, sums, squares
+        )
+        return Histogram(column, counts, sums, squares)
+
+
+@kernel
+def _add_up(
+    rows: Array, bins: Array, values: Array, counts: Array, sums: Array, squares: Array
+) -> None:
+    for at in range(len(rows)):
+        row, place, value = np.uint32(rows[at]), np.uint32(bins[at]), values[at]
+        value = value if value == value else 0.0
+        counts[row, place] += 1
+        sums[row, place] += value
+        squares[row] += value * value
+
+
+def _edges(values: Array, count: int) -> Array:
+    known = np.sort(values[~np.isnan(values)])
+    if len(distinct := np.unique(known)) <= count:
+        return distinct
+    cuts, times = np.unique(
+        known[np.linspace(0, len(known) - 1, count).astype(int)], return_counts=True
+    )
+    return np.unique(np.r_[cuts, np.nextafter(cuts[times > 1], -np.inf)])  # a pile gets its own bin

@@ -1,0 +1,1 @@
+"""One module a command: each composes the layers below into a result."""

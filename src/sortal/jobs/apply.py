@@ -1,0 +1,119 @@
+"""The `apply` job: use a saved model on new rows."""
+
+import os
+from collections import Counter
+from dataclasses import replace
+from functools import partial
+from typing import Any, Unpack
+
+import numpy as np
+import polars as pl
+
+from sortal.errors import InputError
+from sortal.explain.figures import counted
+from sortal.explain.portraits import positions_in
+from sortal.jobs.describing import id_column
+from sortal.jobs.options import Shared
+from sortal.jobs.result import Model, Result, as_model
+from sortal.jobs.run import Run, running
+from sortal.model.segments import SegmentModel
+from sortal.table.columns import Column
+from sortal.table.names import find
+from sortal.table.reading import Reading
+
+
+def apply(
+    model: Model | Result | str | os.PathLike[str], data: Any, **shared: Unpack[Shared]
+) -> Result:
+    """Use a model on new rows. Adds the same columns as the job that made it."""
+    loaded = as_model(model)
+    with running("apply", data, shared, partial(_expecting, loaded.fitted)) as run:
+        run.other_inputs += [loaded.path] if loaded.path else []
+        fitted = loaded.fitted
+        names = {column.name: _counterpart(column, run) for column in fitted.columns}
+        rows = run.with_added(partial(_renamed_for, fitted, names), fitted.adds, "Placing the rows")
+        summary = _segments_summary(run, fitted, rows) | {"columns": _columns(run, fitted, names)}
+        return run.deliver(run.finish(rows, summary, fitted))
+
+
+def _expecting(fitted: Any, reading: Reading) -> Reading:
+    """The model knows what its columns hold, so a batch of any size is read the same way."""
+    kinds = {column.name: column.kind for column in fitted.columns}
+    return replace(
+        reading, kinds=kinds | reading.kinds, learnt=fitted.habits, expected=tuple(kinds)
+    )
+
+
+def _counterpart(column: Column, run: Run) -> str:
+    name = find(
+        column.name,
+        run.table.schema,
+        f"The model needs {column.name}, but in {run.source.findings.name}",
+    )
+    dtype = run.table.schema[name]
+    is_moment = dtype.is_temporal() and dtype != pl.Duration
+    if (column.kind == "date" and dtype.is_numeric()) or (column.kind == "number" and is_moment):
+        raise InputError(f"The model takes {name} for a {column.kind}, but here it holds {dtype}.")
+    return name
+
+
+def _renamed_for(fitted: Any, names: dict[str, str], block: pl.DataFrame) -> pl.DataFrame:
+    return fitted.apply(block.select(**{ours: pl.col(theirs) for ours, theirs in names.items()}))
+
+
+def _columns(run: Run, fitted: Any, names: dict[str, str]) -> list[dict[str, Any]]:
+    """Say how each column was used, and count the blanks and values that the model has not met."""
+    columns = [replace(column, name=names[column.name]) for column in fitted.columns]
+    counts = run.table.total(partial(_oddities, columns))
+    entries = {}
+    for column in columns:
+        blank, new = counts[column.name, "blank"], counts[column.name, "new"]
+        entries[column.name] = {"name": column.name, "kind": column.kind, "used": True}
+        entries[column.name] |= {
+            "reason": "used by the model",
+            "blank_rows": blank,
+            "new_value_rows": new,
+        }
+        if new:
+            run.notes.append(
+                f"{column.name}: {counted(new, 'row')} with a new or rare category, placed by the other columns."
+            )
+        if blank:
+            run.notes.append(f"{column.name}: {counted(blank, 'blank row')}, placed all the same.")
+    return list(entries.values())
+
+
+def _oddities(columns: list[Column], block: pl.DataFrame) -> Counter[tuple[str, str]]:
+    counts = Counter[tuple[str, str]]()
+    for column in columns:
+        values = column.values(block)
+        counts[column.name, "blank"] = int(column.is_blank(values).sum())
+        counts[column.name, "new"] = (
+            int((values == column.other).sum()) if column.is_category else 0
+        )
+    return counts
+
+
+def _segments_summary(run: Run, fitted: SegmentModel, rows: Any) -> dict[str, Any]:
+    added = run.added_names(fitted.adds)
+    ids = id_column(added["segment"], [each.id for each in fitted.segments])
+    counts = rows.total(partial(_sizes, ids, added["atypical"]))
+    segments = [
+        {"id": each.id, "name": each.name, "size": size, "share": size / len(rows)}
+        | {"share_before": each.share, "sentence": each.sentence}
+        for each, size in zip(fitted.segments, counts[1:-1].tolist(), strict=True)
+    ]
+    return {
+        "k": len(segments),
+        "method": fitted.method,
+        "verdict": fitted.verdict,
+        "segments": segments,
+        "n_noise": int(counts[0]),
+        "n_atypical": int(counts[-1]),
+    }
+
+
+def _sizes(ids: Column, atypical: str, block: pl.DataFrame) -> Any:
+    return np.r_[
+        np.bincount(positions_in(ids, block) + 1, minlength=ids.other + 1), block[atypical].sum()
+    ]

@@ -1,0 +1,119 @@
+"""What a job returns."""
+
+import json
+import os
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Unpack
+
+import polars as pl
+
+from sortal.errors import InputError
+from sortal.jobs.options import Shared, check_format
+from sortal.report.page import notebook_view, page
+from sortal.report.terminal import terminal_view
+from sortal.store.folder import SUMMARY, fresh_folder, staged
+from sortal.store.model_file import read_model, write_model
+from sortal.store.rows_file import write_rows
+from sortal.table.source import Table
+
+MODEL_FILE = "model.sortal"
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Model:
+    """A fitted model, as `load` and a result's `model` give it."""
+
+    fitted: Any
+    path: str | None = None
+
+    def apply(self, data: Any, **shared: Unpack[Shared]) -> "Result":
+        """Use the model on new rows."""
+        from sortal.jobs.apply import apply  # which returns a Result in turn
+
+        return apply(self, data, **shared)
+
+    def __repr__(self) -> str:
+        return f"<sortal model that adds {', '.join(self.fitted.adds)}>"
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Result:
+    """A job's rows, summary, report and model."""
+
+    table: Table
+    summary: dict[str, Any]
+    fitted: Any
+    pictures: dict[str, Any]  # plain data that only the report needs
+    inputs: tuple[str, ...]
+    format: str
+    attachments: dict[str, Table] = field(default_factory=dict)
+
+    @cached_property
+    def rows(self) -> pl.DataFrame:
+        """The input's rows in their order, with the job's columns added."""
+        return self.table.collect()
+
+    @property
+    def model(self) -> Model:
+        if self.fitted is None:
+            raise InputError(f"The {self.summary['job']} job makes no model.")
+        return Model(self.fitted)
+
+    def apply(self, data: Any, **shared: Unpack[Shared]) -> "Result":
+        """Use this result's model on new rows."""
+        return self.model.apply(data, **shared)
+
+    def save(
+        self,
+        dir: str | os.PathLike[str] | None = None,
+        *,
+        force: bool = False,
+        format: str | None = None,
+    ) -> Path:
+        """Write the report, rows, summary and model, and return the folder.
+
+        Without `dir`, the folder is a new one named after the input and the job.
+        """
+        check_format(format)
+        summary = self.summary
+        folder = (
+            fresh_folder(summary["input"], summary["job"])
+            if dir is None
+            else Path(dir).expanduser()
+        )
+        with staged(folder, force, self.inputs) as stage:
+            for name, table in {
+                f"rows.{format or self.format}": self.table,
+                **self.attachments,
+            }.items():
+                write_rows(table, stage / name)
+            if self.fitted is not None:
+                write_model(self.fitted, stage / MODEL_FILE)
+            (stage / "report.html").write_text(page(summary, self.pictures), "utf-8")
+            (stage / SUMMARY).write_text(json.dumps(summary, indent=1, allow_nan=False) + "\n")
+        return folder
+
+    def __repr__(self) -> str:
+        return terminal_view(self.summary)
+
+    def _repr_html_(self) -> str:
+        return notebook_view(self.summary, self.pictures)
+
+
+def load(path: str | os.PathLike[str]) -> Model:
+    """Open a saved model: the file, or the output folder that holds it."""
+    file = Path(path).expanduser()
+    file = file / MODEL_FILE if file.is_dir() else file
+    if not hasattr(fitted := read_model(file), "adds"):
+        raise InputError(f"{file} is not a sortal model, or is damaged.")
+    return Model(fitted, str(file.resolve()))
+
+
+def as_model(model: "Model | Result | str | os.PathLike[str]") -> Model:
+    if isinstance(model, str | os.PathLike):
+        return load(model)
+    if not isinstance(model, Model | Result):
+        raise InputError(f"Expected a model, a result or a path; got {type(model).__name__}.")
+    return model.model if isinstance(model, Result) else model

@@ -1,0 +1,126 @@
+"""What every job does before and after its own work."""
+
+import logging
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from functools import cache, partial
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from sortal.compute.blocks import using_threads
+from sortal.compute.jit import when_compiling
+from sortal.errors import InputError
+from sortal.jobs.options import Shared, check_shared, reading_from
+from sortal.jobs.result import Result
+from sortal.store.folder import check_folder
+from sortal.table.kinds import assess
+from sortal.table.names import Names, find, find_all
+from sortal.table.opening import Input, open_input
+from sortal.table.reading import Reading
+from sortal.table.roles import Roles, assign_roles
+from sortal.table.sampling import Sample, draw
+from sortal.table.source import Table
+
+SAMPLE_CELLS = 3_000_000
+SAMPLE_ROWS = (10_000, 50_000)  # least and most
+
+
+@dataclass
+class Run:
+    job: str
+    shared: Shared
+    source: Input
+    notes: list[str] = field(default_factory=list)
+    other_inputs: list[str] = field(default_factory=list)
+
+    @property
+    def table(self) -> Table:
+        return self.source.table
+
+    @property
+    def seed(self) -> int:
+        return int(self.shared.get("seed", 0))
+
+    def column(self, name: str | None, option: str) -> str | None:
+        return None if name is None else find(name, self.table.schema, option)
+
+    def roles(self, outcome: Names = None, reserved: Mapping[Any, str] | None = None) -> Roles:
+        if len(self.table) < 2:
+            raise InputError(f"{self.source.findings.name} has only one row.")
+        columns = assess(self.source, reading_from(self.shared).kinds)
+        return assign_roles(
+            columns, self.shared.get("use"), self.shared.get("ignore"), outcome, reserved
+        )
+
+    def sample(self, roles: Roles) -> Sample:
+        size = min(max(SAMPLE_CELLS // len(roles.used), SAMPLE_ROWS[0]), SAMPLE_ROWS[1])
+        return draw(self.table, roles.used, roles.described, size, self.seed)
+
+    def shown_ids(self, roles: Roles) -> list[str]:
+        ids = [role.column.name for role in roles.all if role.column.kind == "identifier"]
+        return ids if self.shared.get("show_ids") else []
+
+    def added_names(self, wanted: Sequence[str]) -> dict[str, str]:
+        """Return the name for each added column; the input's own columns keep theirs."""
+        taken, names = {name.casefold() for name in self.table.schema}, {}
+        for name in wanted:
+            names[name] = name
+            while names[name].casefold() in taken:
+                names[name] = f"sortal_{names[name]}"
+        return names
+
+    def with_added(
+        self, add: Callable[[pl.DataFrame], pl.DataFrame], wanted: Sequence[str], step: str
+    ) -> Table:
+        return self.table.transform(partial(_beside, add, self.added_names(wanted)), step)
+
+    def finish(
+        self, rows: Table, summary: dict[str, Any], model: Any = None, **pictures: Any
+    ) -> Result:
+        """`summary` needs `columns`; what all jobs say is added here."""
+        findings = self.source.findings
+        if keep := find_all(self.shared.get("keep"), rows.schema, "--keep"):
+            added = [name for name in rows.schema if name not in (*self.table.schema, *keep)]
+            rows = rows.transform(partial(_only, keep + added))
+        summary = {"job": self.job, "input": findings.name, "n_rows": len(self.table), **summary}
+        summary["notes"] = [*findings.notes, *self.notes]
+        inputs = (*findings.paths, *self.other_inputs)
+        return Result(
+            rows, summary, model, pictures, inputs, self.shared.get("format") or findings.format
+        )
+
+    def deliver(self, result: Result) -> Result:
+        if (folder := self.shared.get("output")) is not None:
+            result.save(folder, force=self.shared.get("force", False))
+        return result
+
+
+@contextmanager
+def running(
+    job: str, data: Any, shared: Shared, adjust: Callable[[Reading], Reading] = replace
+) -> Iterator[Run]:
+    check_shared(shared)
+    if (folder := shared.get("output")) is not None:  # refuse before the work, not after it
+        check_folder(Path(folder).expanduser(), shared.get("force", False), ())
+    tell = (lambda: None) if shared.get("quiet") else _say_compiling
+    with using_threads(shared.get("threads")), when_compiling(tell):
+        run = Run(job, shared, open_input(data, adjust(reading_from(shared))))
+        yield run
+
+
+@cache
+def _say_compiling() -> None:
+    logging.getLogger("sortal").warning("Compiling for this processor; later runs skip this.")
+
+
+def _beside(
+    add: Callable[[pl.DataFrame], pl.DataFrame], names: dict[str, str], block: pl.DataFrame
+) -> pl.DataFrame:
+    return block.hstack(add(block).rename(names))
+
+
+def _only(names: list[str], block: pl.DataFrame) -> pl.DataFrame:
+    return block.select(names)

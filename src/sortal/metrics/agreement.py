@@ -1,0 +1,41 @@
+"""How far two labellings of the same rows agree."""
+
+import numpy as np
+
+from sortal.compute.arrays import Array
+
+
+def cross_table(first: Array, second: Array, shape: tuple[int, int] | None = None) -> Array:
+    """Count the rows with each pair of codes. Codes run from 0."""
+    rows, columns = shape or (first.max() + 1, second.max() + 1)
+    pairs = first.astype(np.int64) * columns + second
+    return np.bincount(pairs, minlength=rows * columns).reshape(rows, columns)
+
+
+def adjusted_rand(table: Array) -> float:
+    """Return 1 for the same grouping and about 0 for chance (Hubert and Arabie, 1985)."""
+
+    def pairs(counts: Array) -> float:
+        return float((counts * (counts - 1.0)).sum() / 2)
+
+    both, first, second = pairs(table), pairs(table.sum(axis=1)), pairs(table.sum(axis=0))
+    chance = first * second / (pairs(table.sum()) or 1)
+    most = (first + second) / 2
+    return 1.0 if most == chance else (both - chance) / (most - chance)
+
+
+def overlaps(table: Array) -> Array:
+    """Return, for each pair of groups, the rows in both over the rows in either (Jaccard)."""
+    either = table.sum(axis=1, keepdims=True) + table.sum(axis=0) - table
+    return table / np.maximum(either, 1)
+
+
+def pair_off(scores: Array, least: float = 0.0) -> Array:
+    """Pair rows with columns, the highest score first. Return each row's column, or -1."""
+    partner, taken = np.full(len(scores), -1), set()
+    rows, columns = np.nonzero(scores > least)
+    for at in np.argsort(-scores[rows, columns], kind="stable"):
+        if partner[rows[at]] < 0 and columns[at] not in taken:
+            partner[rows[at]] = columns[at]
+            taken.add(columns[at])
+    return partner

@@ -1,0 +1,79 @@
+"""A fitted segmentation: an encoder, a grouping, and named segments."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
+from sortal.compute.arrays import Array
+from sortal.model.placing import NOISE, Grouping, Placement, joined
+from sortal.table.columns import Column, Values, values_of
+from sortal.table.encoder import Encoder
+from sortal.table.reading import Habits
+
+
+@dataclass(frozen=True)
+class Segment:
+    id: int
+    name: str
+    share: float = 0.0  # of the rows that it was fitted on
+    sentence: str = ""
+
+
+@dataclass(frozen=True)
+class Certainty:
+    """Turns a placement into `confidence` and `atypical`."""
+
+    leads: Array
+    confidences: Array  # at those leads, with straight lines between
+    far: Array  # for each component, the cost beyond which a row is atypical
+
+
+@dataclass(frozen=True)
+class SegmentModel:
+    encoder: Encoder
+    grouping: Grouping
+    certainty: Certainty
+    segments: tuple[Segment, ...]  # in the grouping's order
+    method: str
+    verdict: str
+    habits: Habits
+
+    adds = ("segment", "segment_name", "confidence", "atypical")
+
+    def __post_init__(self) -> None:
+        components, width = self.grouping.assigner.shape
+        sizes = self.encoder.width, len(self.certainty.far), len(self.segments)
+        if sizes != (width, components, self.grouping.k):
+            raise ValueError("the parts of the model do not fit together")
+
+    @property
+    def columns(self) -> list[Column]:
+        return self.encoder.columns
+
+    def place(self, values: Values) -> Placement:
+        cuts = self.grouping.cuts(len(next(iter(values.values()))))
+        return joined([self.grouping.place(self.encoder.encode(values, rows)) for rows in cuts])
+
+    def apply(self, block: pl.DataFrame) -> pl.DataFrame:
+        """Return the columns to add to a block."""
+        values = values_of(self.columns, block)
+        placed, certainty = self.place(values), self.certainty
+        noise = placed.segment == NOISE
+        position = pl.Series(placed.segment).set(pl.Series(noise), None)
+        confidence = np.interp(placed.lead, certainty.leads, certainty.confidences).round(3)
+        far = placed.cost > certainty.far[placed.component]
+        columns = (
+            pl.Series([segment.id for segment in self.segments]).gather(position),
+            pl.Series([segment.name for segment in self.segments]).gather(position),
+            pl.Series(confidence).set(pl.Series(noise), None),
+            far | noise | self.encoder.unusual(values),
+        )
+        return pl.DataFrame(dict(zip(self.adds, columns, strict=True)))
+
+    def in_order(self, order: Array) -> "SegmentModel":
+        """Return the model with the segments at these positions numbered 1, 2, 3 and so on."""
+        segments = tuple(replace(self.segments[at], id=new) for new, at in enumerate(order, 1))
+        return replace(
+            self, grouping=self.grouping.renumbered(np.argsort(order)), segments=segments
+        )

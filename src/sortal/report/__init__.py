@@ -1,0 +1,1 @@
+"""Plain result data to HTML, and to text for the terminal."""

@@ -1,0 +1,170 @@
+"""Plotly figures, as plain data. Plotly reads tags in labels, so users' text is escaped here."""
+
+import html
+from typing import Any
+
+from sortal.explain.figures import shortened
+from sortal.report.wording import Summary
+
+Figure = dict[str, Any]
+# Tableau's ten, which most colour-blind readers can tell apart, and darker shades after them.
+COLOURS = (
+    *("#4e79a7", "#f28e2b", "#59a14f", "#e15759", "#b07aa1"),
+    *("#499894", "#d4a917", "#9c755f", "#d37295", "#79706e"),
+    *("#22456b", "#a85400", "#2a6322", "#8f1f21", "#6b3a5e"),
+)
+LEVEL_COLOURS = ("#34495e", "#7fa6c9", "#d9b26f", "#8bb8a0", "#b58ba5", "#c9d4de", "#e6e6e6")
+GREY, INK = "#b8bec6", "#34495e"
+MOST_TRACES = 60
+
+
+def colour(position: int) -> str:
+    return GREY if position < 0 else COLOURS[position % len(COLOURS)]
+
+
+def text(label: object, most: int = 80) -> str:
+    return html.escape(shortened(str(label), most), quote=False).replace("%{", "%&#123;")
+
+
+def figure(traces: list[dict[str, Any]], height: int, **layout: Any) -> Figure:
+    axis = {"automargin": True, "gridcolor": "#eceff3", "zeroline": False, "ticklabelstandoff": 4}
+    for name in ("xaxis", "yaxis"):
+        layout[name] = axis | layout.get(name, {})
+        if isinstance(layout[name].get("title"), str):
+            layout[name]["title"] = {"text": text(layout[name]["title"]), "standoff": 8}
+    usual = {"margin": {"l": 8, "r": 8, "t": 8, "b": 8}, "showlegend": False, "dragmode": False}
+    return {"data": traces, "layout": usual | {"height": height} | layout}
+
+
+def segment_map(points: dict[str, Any], segments: list[dict[str, Any]]) -> Figure:
+    traces, marks = [], []
+    for position in sorted(set(points["segment"])):
+        x, y = (
+            [
+                value
+                for value, own in zip(points[axis], points["segment"], strict=True)
+                if own == position
+            ]
+            for axis in "xy"
+        )
+        name = "In no segment" if position < 0 else "{id}. {name}".format(**segments[position])
+        marker = {
+            "color": colour(position),
+            "size": 5 if len(points["x"]) > 500 else 8,
+            "opacity": 0.6,
+        }
+        traces.append(
+            {
+                "x": x,
+                "y": y,
+                "mode": "markers",
+                "name": text(name),
+                "marker": marker,
+                "hoverinfo": "name",
+                "hoverlabel": {"namelength": -1},
+            }
+        )
+        if 0 <= position < MOST_TRACES:
+            middle = {"x": sorted(x)[len(x) // 2], "y": sorted(y)[len(y) // 2]}
+            look = {
+                "bgcolor": "white",
+                "bordercolor": colour(position),
+                "borderwidth": 2,
+                "borderpad": 3,
+            }
+            marks.append(
+                middle
+                | look
+                | {"text": f"<b>{text(segments[position]['id'])}</b>", "showarrow": False}
+            )
+    in_own_units = points["shown"] is None
+    x_axis, y_axis = (
+        {
+            "title": title if in_own_units or not title else f"{title} →",
+            "showticklabels": in_own_units,
+        }
+        for title in points["titles"]
+    )
+    return figure(traces, 480, xaxis=x_axis, yaxis=y_axis, annotations=marks)
+
+
+def heat_map(comparison: list[dict[str, Any]], segments: list[dict[str, Any]]) -> Figure:
+    count = len(comparison[0]["heat"])
+    trace = {
+        "type": "heatmap",
+        "z": [column["heat"] for column in comparison],
+        "text": [[text(cell) for cell in column["heat_cells"]] for column in comparison],
+        "texttemplate": "%{text}" if count <= 12 else "",
+        "hoverinfo": "text",
+        "colorscale": [[0, "#3b75af"], [0.5, "#f7f7f7"], [1, "#d6604d"]],
+        **{"zmin": -1.5, "zmax": 1.5, "xgap": 2, "ygap": 2, "showscale": False},
+    }
+    rows = _ticks([column["heat_label"] for column in comparison]) | {"autorange": "reversed"}
+    columns = _ticks([segment["id"] for segment in segments[:count]]) | {"side": "top"}
+    return figure([trace], 50 + 26 * len(comparison), xaxis=columns, yaxis=rows)
+
+
+def distribution(column: dict[str, Any], segments: list[dict[str, Any]]) -> Figure:
+    count = len(column["heat"])
+    rows = _ticks([segment["id"] for segment in segments[:count]]) | {"range": [count - 0.4, -0.6]}
+    height = 50 + min(24, 300 // count) * count
+    if "bars" in column:
+        traces = [
+            {
+                "type": "bar",
+                "orientation": "h",
+                "x": bar["shares"],
+                "name": text(bar["label"], 24),
+                "marker": {"color": shade},
+            }
+            for bar, shade in zip(column["bars"], LEVEL_COLOURS, strict=False)
+        ]
+        legend = {"orientation": "h", "yanchor": "bottom", "y": 1, "traceorder": "normal"}
+        x_axis = {"tickformat": ".0%", "range": [0, 1]}
+        return figure(
+            traces,
+            height + 25 + 8 * len(traces),
+            xaxis=x_axis,
+            yaxis=rows,
+            barmode="stack",
+            showlegend=True,
+            legend=legend,
+        )
+    parts = ("lowerfence", "q1", "median", "q3", "upperfence")
+    traces = [
+        {
+            "type": "box",
+            "orientation": "h",
+            "y": [at],
+            "marker": {"color": colour(at)},
+            "hoverinfo": "x",
+            "width": 0.6,
+        }
+        | {part: [value] for part, value in zip(parts, box, strict=True)}
+        for at, box in enumerate(column["boxes"])
+    ]
+    x_axis = {"type": column["axis"]} | ({"dtick": 1} if column["axis"] == "log" else {})
+    return figure(traces, height, xaxis=x_axis, yaxis=rows)
+
+
+def by_k(trials: list[Summary], measure: str, title: str, chosen: int) -> Figure:
+    trials = [trial for trial in trials if trial.get(measure) is not None]
+    marker = {
+        "size": [13 if trial["k"] == chosen else 6 for trial in trials],
+        "color": [COLOURS[1] if trial["k"] == chosen else INK for trial in trials],
+        "opacity": 1,
+    }
+    x, y = ([trial[key] for trial in trials] for key in ("k", measure))
+    trace = {"x": x, "y": y, "mode": "lines+markers", "line": {"color": INK}, "marker": marker}
+    x_axis = {"title": "number of segments"} | ({"dtick": 1} if max(x, default=0) < 20 else {})
+    y_axis = {"title": title, "rangemode": "normal" if measure == "bic" else "tozero"}
+    return figure([trace], 260, xaxis=x_axis, yaxis=y_axis)
+
+
+def _ticks(labels: list[Any]) -> dict[str, Any]:
+    return {
+        "tickvals": list(range(len(labels))),
+        "ticktext": list(map(text, labels)),
+        "showgrid": False,
+        "ticks": "",
+    }

@@ -1,0 +1,54 @@
+"""Render a report: one file that works offline, with every piece of users' text escaped."""
+
+import html
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from sortal.explain import figures
+from sortal.report import charts, wording
+from sortal.report.wording import Summary
+
+MOST_CARDS = 60
+MOST_COLUMNS = 600
+
+
+def page(summary: Summary, pictures: dict[str, Any]) -> str:
+    return _render(summary, pictures, plotly=_plotly_source())
+
+
+def notebook_view(summary: Summary, pictures: dict[str, Any]) -> str:
+    """The report without its charts, which would add megabytes to a notebook for each result."""
+    source = html.escape(_render(summary, pictures, plotly=None))
+    return f'<iframe sandbox srcdoc="{source}" style="width:100%;height:640px;border:0"></iframe>'
+
+
+def _render(summary: Summary, pictures: dict[str, Any], plotly: str | None) -> str:
+    template = _environment().get_template(f"{summary['job']}.html")
+    return template.render(s=summary, pictures=pictures, plotly=plotly)
+
+
+@cache
+def _environment() -> Any:
+    import jinja2  # only needed on saving
+
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("sortal.report"),
+        autoescape=True,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        undefined=jinja2.StrictUndefined,
+    )
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    for each in (figures.percent, figures.figure, figures.counted, figures.shortened):
+        environment.filters[each.__name__] = each
+    environment.globals |= {"charts": charts, "wording": wording}
+    environment.globals |= {"MOST_CARDS": MOST_CARDS, "MOST_COLUMNS": MOST_COLUMNS}
+    return environment
+
+
+def _plotly_source() -> str:
+    """Read plotly.js from the Plotly package, which is slow to import and not otherwise needed."""
+    package = Path(find_spec("plotly").origin).parent  # type: ignore[union-attr, arg-type]
+    return (package / "package_data" / "plotly.min.js").read_text("utf-8")

@@ -1,0 +1,74 @@
+"""The short summary that a command prints."""
+
+import re
+import textwrap
+from collections.abc import Callable, Iterator
+
+from sortal.explain.figures import counted, percent
+from sortal.report import wording
+from sortal.report.wording import Summary
+
+MOST_SEGMENTS = 12
+MOST_NOTES = 8
+WIDEST = 110
+_CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+def printable(text: str) -> str:
+    """Show control characters rather than letting them steer the terminal."""
+    return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def terminal_view(summary: Summary, width: int = 100) -> str:
+    notes = summary["notes"]
+    lines = [*VIEWS[summary["job"]](summary), *[""] * bool(notes)]
+    lines += [f"Note: {note}" for note in notes[:MOST_NOTES]]
+    if len(notes) > MOST_NOTES:
+        lines.append(f"The report has {len(notes) - MOST_NOTES} more notes.")
+    return "\n".join(_wrapped(printable(line), min(max(width, 40), WIDEST)) for line in lines)
+
+
+def _wrapped(line: str, width: int) -> str:
+    indent = " " * (len(line) - len(line.lstrip()))
+    return textwrap.fill(line, width, subsequent_indent=indent, break_on_hyphens=False)
+
+
+def _size(summary: Summary) -> str:
+    used = sum(column["used"] for column in summary["columns"])
+    return (
+        f"{summary['input']}: {counted(summary['n_rows'], 'row')}, {counted(used, 'column')} used."
+    )
+
+
+def _segments(summary: Summary) -> Iterator[str]:
+    yield _size(summary)
+    yield (
+        f"Verdict: {summary['verdict']} (stability {summary['stability']:.2f}). "
+        + wording.verdict_sentence(summary)
+    )
+    yield from filter(None, [wording.set_aside(summary)])
+    for segment in summary["segments"][:MOST_SEGMENTS]:
+        yield ""
+        yield f"{segment['id']}. {segment['name']}: {counted(segment['size'], 'row')} ({percent(segment['share'])})"
+        yield f"   {segment['sentence']}"
+        for outcome in segment["outcomes"][:3]:
+            yield "   {label}: {rate} ({low} to {high}), against {overall} overall.".format(
+                label=outcome["label"], **outcome["shown"]
+            )
+        if "value_share" in segment:
+            yield f"   {percent(segment['value_share'])} of all {summary['value']}."
+    if summary["k"] > MOST_SEGMENTS:
+        yield f"The report has {summary['k'] - MOST_SEGMENTS} more segments."
+
+
+def _applied(summary: Summary) -> Iterator[str]:
+    yield _size(summary)
+    for segment in summary["segments"][:MOST_SEGMENTS]:
+        yield (
+            f"{segment['id']}. {segment['name']}: {counted(segment['size'], 'row')} "
+            f"({percent(segment['share'])}; was {percent(segment['share_before'])})"
+        )
+    yield f"Atypical: {counted(summary['n_atypical'], 'row')}."
+
+
+VIEWS: dict[str, Callable[[Summary], Iterator[str]]] = {"segment": _segments, "apply": _applied}

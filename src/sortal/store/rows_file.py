@@ -1,0 +1,113 @@
+"""Write rows as CSV, Parquet or a workbook, so that users' text stays text."""
+
+import codecs
+import io
+from collections.abc import Callable
+from pathlib import Path
+
+import polars as pl
+
+from sortal.errors import InputError
+from sortal.table.cells import FORMULA, PLAIN_NUMBER
+from sortal.table.columns import as_text
+from sortal.table.source import Table
+
+FORMATS = ("csv", "parquet", "xlsx")
+SHEET_ROWS, CELL_CHARACTERS = 1_048_575, 32_767  # Excel's limits
+EXCEL_DIGITS = 15
+
+
+def write_rows(table: Table, path: Path) -> None:
+    writers: dict[str, Callable[[Table, Path], None]] = {
+        ".csv": _csv,
+        ".parquet": _parquet,
+        ".xlsx": _xlsx,
+    }
+    writers[path.suffix](table, path)
+
+
+def _csv(table: Table, path: Path) -> None:
+    names = pl.Series(table.schema.names())
+    with path.open("wb") as file:
+        # Excel takes a file for UTF-8 only if it is marked; other programs do better without.
+        if not "".join(names).isascii() or table.total(_has_accents):
+            file.write(codecs.BOM_UTF8)
+        file.write(pl.DataFrame(schema=_guarded(names).to_list()).write_csv().encode())
+        for text in table.map(_csv_lines, "Writing the rows"):
+            file.write(text)
+
+
+def _has_accents(block: pl.DataFrame) -> bool:
+    texts = (cells.str for cells in map(_writable, block) if cells.dtype == pl.String)
+    return any(text.len_bytes().sum() != text.len_chars().sum() for text in texts)
+
+
+def _csv_lines(block: pl.DataFrame) -> memoryview:
+    columns = [
+        _guarded(each) if each.dtype == pl.String else each for each in map(_writable, block)
+    ]
+    pl.DataFrame(columns).write_csv(lines := io.BytesIO(), include_header=False)
+    return lines.getbuffer()
+
+
+def _writable(cells: pl.Series) -> pl.Series:
+    dtype = cells.dtype
+    if dtype == pl.Datetime or dtype == pl.Time:  # no trailing zeros, in a form that Excel reads
+        zone = "%:z" if getattr(dtype, "time_zone", None) else ""
+        return cells.dt.to_string(f"{'%Y-%m-%d ' * (dtype != pl.Time)}%H:%M:%S%.f{zone}")
+    return cells if dtype.is_numeric() or dtype in (pl.Boolean, pl.Date) else as_text(cells)
+
+
+def _guarded(text: pl.Series) -> pl.Series:
+    runs = text.str.contains(f"^{FORMULA}")
+    if not runs.any():
+        return text
+    runs &= ~text.str.contains(f"^{PLAIN_NUMBER}$") | text.str.starts_with("+")
+    return ("'" + text).zip_with(runs.fill_null(False), text).alias(text.name)
+
+
+def _parquet(table: Table, path: Path) -> None:
+    with path.open("wb") as file:
+        table.collect().write_parquet(file)
+
+
+def _xlsx(table: Table, path: Path) -> None:
+    import xlsxwriter  # only this format needs it
+
+    if len(table) > SHEET_ROWS:
+        raise InputError(
+            f"A sheet holds {SHEET_ROWS:,} rows, too few. Use --format csv or parquet."
+        )
+    options = {"constant_memory": True, "strings_to_formulas": False, "strings_to_urls": False}
+    options |= {"nan_inf_to_errors": True, "use_zip64": True}
+    with xlsxwriter.Workbook(path, options | {"tmpdir": path.parent}) as book:
+        sheet = book.add_worksheet("rows")
+        sheet.freeze_panes(1, 0)
+        frame = pl.DataFrame([_for_excel(cells) for cells in table.collect()])
+        looks = {pl.Date: "yyyy-mm-dd", pl.Datetime: "yyyy-mm-dd hh:mm:ss", pl.Time: "hh:mm:ss"}
+        formats = {dtype: book.add_format({"num_format": look}) for dtype, look in looks.items()}
+        styles = [formats.get(dtype.base_type()) for dtype in frame.dtypes]  # type: ignore[arg-type]
+        for place, name in enumerate(frame.columns):
+            sheet.set_column(place, place, min(max(len(name) + 2, 20 if styles[place] else 12), 40))
+            sheet.write_string(0, place, name, book.add_format({"bold": True}))
+        for line, row in enumerate(frame.iter_rows(), 1):
+            for place, cell in enumerate(row):
+                if isinstance(cell, str):  # `write` would make a formula of "{=...}"
+                    sheet.write_string(line, place, cell)
+                elif cell is not None:
+                    sheet.write(line, place, cell, styles[place])
+
+
+def _for_excel(cells: pl.Series) -> pl.Series:
+    """Whatever a sheet would round or cannot hold goes in as text."""
+    dtype = cells.dtype
+    if dtype.is_integer() and (cells.cast(pl.Float64).abs() >= 10**EXCEL_DIGITS).any():
+        return cells.cast(pl.String)
+    if dtype == pl.Time or (
+        dtype in (pl.Date, pl.Datetime) and not getattr(dtype, "time_zone", None)
+    ):
+        return cells if dtype == pl.Time or (cells.dt.year() >= 1900).all() else as_text(cells)
+    cells = _writable(cells)
+    if cells.dtype == pl.String and (cells.str.len_chars() > CELL_CHARACTERS).any():
+        raise InputError(f"{cells.name} has cells too long for Excel. Use --format csv or parquet.")
+    return cells

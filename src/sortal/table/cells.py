@@ -1,0 +1,82 @@
+"""What the text in a single cell can mean."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, fields
+from typing import Any, Self
+
+import polars as pl
+
+BLANKS = frozenset(
+    {"", "na", "n/a", "n.a.", "nan", "nat", "null", "<na>", "\\n", "?", "-", "--", "–", "—", "."}
+    | {"#n/a", "#na", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "(blank)"}
+)
+# Among numbers or dates these too mean "no value". Among words they are answers in their own right.
+NO_VALUE = BLANKS | {"none", "nil", "unknown", "missing", "undefined", "not available", "n.d."}
+YES = frozenset({"yes", "y", "true", "t", "1", "ja", "j", "oui", "si", "sí", "sim", "wahr", "vrai"})
+NO = frozenset({"no", "n", "false", "f", "0", "nein", "nee", "non", "não", "falsch", "faux"})
+
+# A spreadsheet runs a cell that starts like this. Files that sortal writes put an apostrophe
+# before it, and before those that already have some, so that reading can undo exactly that.
+FORMULA = r"'*(?:[=@\t\r]|[+-].| +[=@+-].)"
+PLAIN_NUMBER = r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?"
+_FIGURES = re.compile(
+    r"[-−+(]?\s*(?:[^\w\s]|[A-Z]{1,3}\$?)?\s*[-−]?[.,]?\d[\d\s.,'’:/T-]*(?:[eE][-+]?\d+)?"
+    r"(?:[^\w\s]|\s?[A-Z]{3}|\s?[AP]M|Z|\+[\d:]+)?\)?"
+    r"|(?:\d{1,2}[ -][A-Za-z]{3,9}|[A-Za-z]{3,9} \d{1,2}),?[ -]\d{2,4}(?: [\d:]+)?"
+)
+EXAMPLES = 3
+
+
+def is_blank(cell: str | None) -> bool:
+    return cell is None or cell.strip().lower() in NO_VALUE
+
+
+def is_figure(cell: str | None) -> bool:
+    """Say whether a cell looks like a number or a date, in any usual form."""
+    text = (cell or "").strip()
+    return len(text) < 60 and not re.match(r"[A-Z]{1,2}\d", text) and bool(_FIGURES.fullmatch(text))
+
+
+def tidied(cells: pl.Series) -> pl.Series:
+    """Return cells in plain characters, without outer spaces, and null where they hold no value."""
+    text = cells.str.normalize("NFKC").str.strip_chars(" \t\r\n\0\u200b\ufeff")
+    return text.set(text.str.to_lowercase().is_in(list(NO_VALUE)).fill_null(False), None)
+
+
+def with_closer_look(
+    cells: pl.Series,
+    glance: dict[str, pl.Series],
+    odd: pl.Series,
+    look: Callable[[pl.Series], pl.DataFrame],
+) -> pl.DataFrame:
+    """Return `glance` and the `text`, with the `odd` cells redone by the slower `look`."""
+    result = {"text": cells, **glance}
+    if len(places := (odd & cells.is_not_null()).arg_true()):
+        distinct = cells[places].unique()
+        seen = look(text := tidied(distinct)).with_columns(cell=distinct, text=text)
+        found = cells[places].to_frame("cell").join(seen, "cell", maintain_order="left")
+        result = {name: each.clone().scatter(places, found[name]) for name, each in result.items()}
+    return pl.DataFrame(result)
+
+
+def examples_of(cells: pl.Series) -> tuple[str, ...]:
+    return tuple(cells.drop_nulls().unique().bottom_k(EXAMPLES).sort())
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """Counts and examples of a column's cells, which add up over blocks."""
+
+    read: int
+    unread: int
+    examples: tuple[str, ...]  # of unread cells
+    doubtful: tuple[str, ...]  # examples that can be read in two ways, with different results
+
+    def __add__(self, other: Self) -> Self:
+        def add(first: Any, second: Any) -> Any:
+            both = first + second
+            return tuple(sorted(set(both)))[:EXAMPLES] if isinstance(both, tuple) else both
+
+        names = (each.name for each in fields(self))
+        return type(self)(*(add(getattr(self, name), getattr(other, name)) for name in names))

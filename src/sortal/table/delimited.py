@@ -1,0 +1,254 @@
+"""Read CSV and its kin."""
+
+import codecs
+import csv
+import io
+import itertools
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+import numpy as np
+import polars as pl
+from bs4 import UnicodeDammit
+from clevercsv import Sniffer
+
+from sortal.compute.arrays import Array
+from sortal.compute.jit import kernel
+from sortal.errors import InputError
+from sortal.table import limits
+from sortal.table.cells import FORMULA
+from sortal.table.layout import TOP_ROWS, Layout, find_layout, note_layout, without_margins
+from sortal.table.names import match
+from sortal.table.reading import Findings, Reading
+
+SEPARATORS = ",;\t| "
+NO_SEPARATOR = "\x1f"
+SNIFFED_LINES, SNIFFED_BYTES = 60, 50_000
+TOP_BYTES = 4 * limits.MOST_CELL_BYTES
+_WHOLE = re.compile(r"-?(0|[1-9]\d{0,17})")
+_DECIMAL = re.compile(r"-?(0|[1-9]\d*)(\.\d+)?([eE][-+]?\d+)?")
+
+
+def read_delimited(data: bytes, name: str, reading: Reading, findings: Findings) -> pl.DataFrame:
+    csv.field_size_limit(max(csv.field_size_limit(), limits.MOST_CELL_BYTES))
+    data = _with_plain_line_ends(_as_utf8(data, name, reading, findings))
+    if declared := re.match(rb'"?sep=(.)"?\r?\n', data):  # a line that tells Excel the separator
+        data = data[declared.end() :]
+    separator = reading.separator or (declared[1].decode() if declared else _sniffed(data))
+    top = _top(data, separator, name)
+    layout = find_layout([cells for _, cells in top], reading)
+    if not reading.separator and _is_one_column(top, layout, separator):
+        top = _top(data, separator := NO_SEPARATOR, name)
+        layout = find_layout([cells for _, cells in top], reading)
+    note_layout(layout, findings)
+    findings.separator = separator
+    lines_above = top[layout.first_row - 1][0] if layout.first_row else 0
+    body = [cells for _, cells in top[layout.first_row :]]
+    if not any(body):
+        return pl.DataFrame(schema=dict.fromkeys(layout.names, pl.String))
+    _check_widths(top, layout, name)
+    types = _plain_types(data, body, layout, separator, reading)
+    frame = _parse(data, separator, lines_above, types, name)
+    _check_last_line(data, frame, body, separator, name)
+    findings.plain_decimals += sum(dtype == pl.Float64 for dtype in frame.dtypes)
+    frame = without_margins(frame, layout, findings)
+    return _unescaped(frame) if b"'" in data else frame
+
+
+def _as_utf8(data: bytes, name: str, reading: Reading, findings: Findings) -> bytes:
+    if reading.encoding:
+        try:
+            return data.decode(reading.encoding).removeprefix("\ufeff").encode()
+        except (LookupError, UnicodeError) as error:
+            raise InputError(f"{name} cannot be read with --encoding: {error}.") from None
+    decoded = UnicodeDammit(data, user_encodings=["utf-8", "cp1252", "latin-1"])
+    encoding = codecs.lookup(decoded.original_encoding or "utf-8").name
+    if not encoding.startswith("utf"):
+        known_as = "Windows-1252" if encoding == "cp1252" else "Latin-1"
+        findings.note(
+            f"{name} is not Unicode and was read as {known_as}; --encoding names another."
+        )
+    text = decoded.unicode_markup or ""
+    if text.count("\0", 0, 1000) > min(len(text), 1000) // 50 + 1:
+        raise InputError(f"{name} is not text. If it is UTF-16, add --encoding utf-16-le.")
+    return data.removeprefix(codecs.BOM_UTF8) if encoding == "utf-8" else text.encode()
+
+
+def _with_plain_line_ends(data: bytes) -> bytes:
+    head = data[:SNIFFED_BYTES]
+    if head.count(b"\r") > 2 * head.count(b"\r\n") + head.count(b"\n") // 2:
+        data = re.sub(rb"\r+\n?", b"\n", data)
+    return data.replace(b"\0", b"") if b"\0" in data else data
+
+
+def _sniffed(data: bytes) -> str:
+    lines = data[:SNIFFED_BYTES].decode(errors="ignore").split("\n")[:SNIFFED_LINES]
+    dialect = Sniffer().sniff("\n".join(lines), delimiters=SEPARATORS)
+    return (dialect.delimiter if dialect else "") or NO_SEPARATOR
+
+
+def _records(data: bytes, separator: str, name: str) -> Iterator[tuple[int, list[str]]]:
+    """Yield each record with the number of its last line, as leniently as a spreadsheet would."""
+    lines: Iterator[str] = io.TextIOWrapper(io.BytesIO(data), "utf-8", "ignore", newline="")
+    if separator == " ":
+        lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
+    ended = False
+
+    def watched() -> Iterator[str]:
+        nonlocal ended
+        yield from lines
+        ended = True
+
+    reader = csv.reader(watched(), delimiter=separator, skipinitialspace=True)
+    line = 0
+    try:
+        for cells in reader:
+            if ended:
+                raise InputError(
+                    f"{name} has a quotation mark in line {line + 1:,} that is never closed. "
+                    "Was the file cut off?"
+                )
+            yield (line := reader.line_num), cells
+    except csv.Error:
+        limits.check_cell(limits.MOST_CELL_BYTES + 1, f"{name}, from line {line + 1:,},")
+
+
+def _top(data: bytes, separator: str, name: str) -> list[tuple[int, list[str]]]:
+    records = []
+    size = 0
+    for record in itertools.islice(_records(data, separator, name), TOP_ROWS):
+        limits.check_columns(len(record[1]), name)
+        records.append(record)
+        if (size := size + sum(map(len, record[1]))) > TOP_BYTES:
+            break
+    if not any(any(cell.strip() for cell in cells) for _, cells in records):
+        raise InputError(f"{name} is empty.")
+    return records
+
+
+def _is_one_column(top: list[tuple[int, list[str]]], layout: Layout, separator: str) -> bool:
+    """Say whether what looked like a separator is only part of a single column's values."""
+    widths = [len(cells) for _, cells in top if cells]
+    usual, times = Counter(widths).most_common(1)[0]
+    ragged = times < 0.7 * len(widths)
+    if widths[0] == 1:
+        return usual == 1 or ragged or separator == " " or not layout.has_header
+    return separator == " " and ragged
+
+
+def _check_widths(top: list[tuple[int, list[str]]], layout: Layout, name: str) -> None:
+    """Refuse a row that an unquoted separator has pushed out past the header and the other rows."""
+    rows = top[layout.first_row :]
+    width = Counter(len(cells) for _, cells in rows if cells).most_common(1)[0][0]
+    if layout.has_header:
+        width = max(width, len(top[layout.first_row - 1][1]))
+    for line, cells in rows:
+        if any(cell.strip() for cell in cells[width:]):
+            raise InputError(_too_many_cells(name, line, len(cells), width))
+
+
+def _plain_types(
+    data: bytes, body: list[list[str]], layout: Layout, separator: str, reading: Reading
+) -> dict[str, pl.DataType]:
+    """Return a number type for the columns that Polars can be trusted to read by itself."""
+    types: dict[str, pl.DataType] = dict.fromkeys(layout.names, pl.String())
+    told = {match(name, types) for name, kind in reading.kinds.items() if kind != "number"}
+    has_codes = _has_padded_digits(np.frombuffer(data, np.uint8), ord(separator))
+    for name, column in zip(layout.names, itertools.zip_longest(*body), strict=False):
+        cells = [cell for cell in column if cell]
+        if not cells or name in told or reading.told.decimal == ",":
+            continue
+        if all(map(_WHOLE.fullmatch, cells)):
+            types[name] = pl.String() if has_codes else pl.Int64()
+        elif all(map(_DECIMAL.fullmatch, cells)):
+            fractions = [cell for cell in cells if not float(cell).is_integer()]
+            if any(cell[-4:-3] != "." or cell.startswith("0.") for cell in fractions):
+                types[name] = pl.Float64()
+    return types
+
+
+@kernel
+def _has_padded_digits(data: Array, separator: int) -> bool:
+    """Say whether any cell starts like 007 or +44, which reading it as a number would lose."""
+    found, mark = np.uint8(0), np.uint8(separator)
+    befores, firsts, seconds = data, data[1:], data[2:]
+    for at in range(len(seconds)):
+        before, first, second = befores[at], firsts[at], seconds[at]
+        opens = (before == mark) | (before == np.uint8(10)) | (before == np.uint8(34))
+        pads = (first == np.uint8(48)) | (first == np.uint8(43))
+        found = np.uint8(found | (opens & pads & (np.uint8(second - 48) < np.uint8(10))))
+    return found != 0
+
+
+def _parse(
+    data: bytes, separator: str, lines_above: int, types: dict[str, pl.DataType], name: str
+) -> pl.DataFrame:
+    text = dict.fromkeys(types, pl.String())
+    # Polars reads RFC 4180; quotes amid a cell, and runs of spaces, need the lenient reader.
+    if separator != " " and not _has_loose_quotes(data, separator):
+        for schema in (types, text):
+            try:
+                frame = _read_csv(data, separator, lines_above, schema)
+            except (pl.exceptions.ComputeError, pl.exceptions.SchemaError):
+                continue  # a later cell is not like those above it
+            return frame
+    return _read_csv(_regular(data, separator, lines_above, len(types), name), ",", 0, text)
+
+
+def _has_loose_quotes(data: bytes, separator: str) -> bool:
+    if b'"' not in data:
+        return False
+    characters = np.frombuffer(data, np.uint8)
+    opening = np.flatnonzero(characters == ord('"'))[::2]
+    before = characters[opening[opening > 0] - 1]
+    return not np.isin(before, list(f'{separator}\n"'.encode())).all()
+
+
+def _read_csv(
+    data: bytes, separator: str, skip: int, schema: dict[str, pl.DataType]
+) -> pl.DataFrame:
+    return pl.read_csv(
+        data,
+        has_header=False,
+        separator=separator,
+        skip_lines=skip,
+        schema=schema,
+        null_values=[""],
+        missing_columns="insert",
+    )
+
+
+def _regular(data: bytes, separator: str, lines_above: int, width: int, name: str) -> bytes:
+    result = io.StringIO()
+    writer = csv.writer(result)
+    for line, cells in _records(data, separator, name):
+        if any(cell.strip() for cell in cells[width:]):
+            raise InputError(_too_many_cells(name, line, len(cells), width))
+        if line > lines_above:
+            writer.writerow(cells[:width])
+    return result.getvalue().encode()
+
+
+def _too_many_cells(name: str, line: int, cells: int, width: int) -> str:
+    return (
+        f"In {name}, line {line:,} has {cells} cells, but the table has {width} columns. "
+        "A value that holds the separator must be in quotation marks."
+    )
+
+
+def _check_last_line(
+    data: bytes, frame: pl.DataFrame, body: list[list[str]], separator: str, name: str
+) -> None:
+    """Refuse a file that stops in the middle of a row."""
+    line = data[data.rfind(b"\n") + 1 :].decode().strip("\x1a")
+    shortest = min((len(cells) for cells in body[:-1] if len(cells) > 1), default=0)
+    if '"' not in line and separator != " " and 0 < line.count(separator) < shortest - 1:
+        raise InputError(f"{name} stops in the middle of row {frame.height:,}. Was it cut off?")
+
+
+def _unescaped(frame: pl.DataFrame) -> pl.DataFrame:
+    guarded = [
+        cells for cells in frame if cells.dtype == pl.String and cells.str.starts_with("'").any()
+    ]
+    return frame.with_columns(cells.str.replace(f"^'({FORMULA})", "${1}") for cells in guarded)

@@ -1,0 +1,151 @@
+"""From a path, a folder or a glob to one frame. A file's first bytes tell its format."""
+
+import glob
+import gzip
+import io
+import os
+import re
+import sys
+import zlib
+from pathlib import Path
+
+import polars as pl
+
+from sortal.errors import InputError
+from sortal.progress import announce
+from sortal.table import limits
+from sortal.table.names import distinct, match
+from sortal.table.reading import Findings, Reading
+
+STANDARD_INPUT = "-"
+TABLE_ENDINGS = {
+    ".csv",
+    ".tsv",
+    ".txt",
+    ".dat",
+    ".data",
+    ".gz",
+    ".parquet",
+    ".pq",
+    ".xlsx",
+    ".xlsm",
+}
+TABLE_ENDINGS |= {".xls", ".ods", ".jsonl", ".ndjson", ".json"}
+
+
+def expand(where: str) -> list[Path]:
+    """Return the files meant, with `part-2` before `part-10`."""
+    path = Path(where).expanduser()
+    if path.is_dir():
+        found = _tables_in(path)
+    elif path.exists():
+        return [path]
+    else:
+        found = [Path(each) for each in glob.glob(str(path), recursive=True)]  # noqa: PTH207
+        found = [each for each in found if each.is_file()]
+    if not found:
+        problem = "holds no tables" if path.is_dir() else "does not exist, or matches no file"
+        raise InputError(f"{where} {problem}.")
+    return sorted(found, key=lambda each: re.sub(r"\d+", lambda n: n[0].zfill(20), str(each)))
+
+
+def _tables_in(folder: Path) -> list[Path]:
+    """Pass over hidden files, editors' locks, notes, and folders of sortal's own output."""
+    found = []
+    for path in folder.iterdir():
+        if path.name.startswith((".", "_", "~$")) or path.stem.lower() == "readme":
+            continue
+        if path.is_dir() and "=" in path.name:  # as Hive and Spark write partitions
+            found += _tables_in(path)
+        elif path.is_file() and path.suffix.lower() in TABLE_ENDINGS:
+            found.append(path)
+    return found
+
+
+def read_files(where: str, reading: Reading, findings: Findings) -> pl.DataFrame:
+    if where == STANDARD_INPUT:
+        findings.name = "input"
+        return read_bytes(sys.stdin.buffer.read(), "The standard input", reading, findings)
+    paths = expand(where)
+    findings.paths = [str(path.resolve()) for path in paths]
+    is_glob = not Path(where).expanduser().exists()
+    findings.name = (paths[0].resolve().parent if is_glob else Path(os.path.abspath(where))).name  # noqa: PTH100
+    frames = {}
+    for done, path in enumerate(paths):
+        announce("Reading", done / len(paths))
+        try:
+            data = path.read_bytes()
+        except OSError as error:
+            raise InputError(f"{path} cannot be read: {error.strerror}.") from None
+        frame = read_bytes(data, path.name, reading, findings)
+        frames[str(path)] = frame.with_columns(
+            _partition_values(path, frame) if len(paths) > 1 else []
+        )
+    return _stacked(frames)
+
+
+def _partition_values(path: Path, frame: pl.DataFrame) -> list[pl.Expr]:
+    pairs = (folder.partition("=") for folder in path.parent.parts if "=" in folder)
+    return [pl.lit(value).alias(name) for name, _, value in pairs if name not in frame.schema]
+
+
+def read_bytes(data: bytes, name: str, reading: Reading, findings: Findings) -> pl.DataFrame:
+    if data.startswith(b"\x1f\x8b"):
+        data = _unzipped(data, name)
+    if not data or data.isspace():
+        raise InputError(f"{name} is empty.")
+    if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        from sortal.table.workbook import read_workbook  # each reader loads only when needed
+
+        return read_workbook(data, name, reading, findings)
+    try:
+        if data.startswith(b"PAR1"):
+            findings.format = "parquet"
+            return pl.read_parquet(data)
+        if json := re.match(rb'(\xef\xbb\xbf)?\s*(\[\s*)?\{\s*"', data):
+            read = pl.read_json if json[2] else pl.read_ndjson
+            return _flattened(read(data[len(json[1] or b"") :], infer_schema_length=None))
+    except pl.exceptions.PolarsError as error:
+        raise InputError(f"{name} is damaged or cut off ({str(error).splitlines()[0]}).") from None
+    from sortal.table.delimited import read_delimited
+
+    return read_delimited(data, name, reading, findings)
+
+
+def _unzipped(data: bytes, name: str) -> bytes:
+    result = io.BytesIO()
+    try:
+        with gzip.GzipFile(fileobj=io.BytesIO(data)) as packed:
+            while chunk := packed.read(1 << 24):
+                result.write(chunk)
+                limits.check_unpacked(result.tell(), len(data), name)
+    except (OSError, EOFError, zlib.error) as error:
+        raise InputError(f"{name} is damaged or cut off ({error}).") from None
+    return result.getvalue()
+
+
+def _flattened(frame: pl.DataFrame) -> pl.DataFrame:
+    while nested := [name for name, dtype in frame.schema.items() if dtype == pl.Struct]:
+        frame = frame.unnest(nested, separator=".")
+    return frame
+
+
+def _stacked(frames: dict[str, pl.DataFrame]) -> pl.DataFrame:
+    """Put like files end to end. Where they type a column differently, it is read as text."""
+    (first_name, first), *_ = frames.items()
+    if len(frames) == 1:
+        return first
+    aligned = []
+    for name, frame in frames.items():
+        frame.columns = [
+            match(column, first.columns) or column for column in distinct(frame.columns)
+        ]
+        if odd := sorted(set(frame.columns) ^ set(first.columns)):
+            raise InputError(
+                f"{name} and {first_name} do not have the same columns: only one has "
+                f"{', '.join(odd[:5])}. Use a glob that matches only like files."
+            )
+        aligned.append(frame.select(first.columns))
+    return pl.concat(
+        [frame for frame in aligned if frame.height] or [first], how="vertical_relaxed"
+    )

@@ -1,0 +1,74 @@
+"""Column names: their words, and finding the one that a user means."""
+
+import difflib
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+
+from sortal.errors import InputError
+
+Names = str | Sequence[str] | None
+_WORD_BREAK = re.compile(r"[\W_]+|(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
+
+
+def folded(text: str) -> str:
+    """Return the form in which texts that differ only in case, spacing or width are equal."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+
+
+def words(name: str) -> list[str]:
+    return [word.lower() for word in _WORD_BREAK.split(name) if word]
+
+
+def spoken(name: str) -> str:
+    """Return a name as it reads in a sentence: `MonthlyCharges` is "monthly charges"."""
+    if re.fullmatch(r"[^\W\d_]+([ _.-]?[^\W\d_]{2,}|[ _]\w+)*", name) and len(name) > 3:
+        return " ".join(words(name))
+    return name
+
+
+def match(name: str, columns: Iterable[str]) -> str | None:
+    """Return the column of that name, overlooking case and spacing if that leaves just one."""
+    columns = list(columns)
+    if name in columns:
+        return name
+    alike = [column for column in columns if folded(column) == folded(name)]
+    return alike[0] if len(alike) == 1 else None
+
+
+def find(name: str, columns: Iterable[str], asker: str) -> str:
+    columns = list(columns)
+    if found := match(str(name), columns):
+        return found
+    by_fold = {folded(column): column for column in columns}
+    near = difflib.get_close_matches(folded(str(name)), by_fold, n=1, cutoff=0.5)
+    listed = ", ".join(columns[:12]) + (", …" if len(columns) > 12 else "")
+    hint = f"Did you mean {by_fold[near[0]]!r}?" if near else f"The columns are: {listed}."
+    raise InputError(f"{asker}: there is no column {name!r}. {hint}")
+
+
+def find_all(names: Names, columns: Iterable[str], asker: str) -> list[str]:
+    """Resolve a name, names with commas between them, or a list of either."""
+    columns = list(columns)
+    found: list[str] = []
+    for entry in [names] if isinstance(names, str) else map(str, () if names is None else names):
+        parts = [entry] if match(entry, columns) else entry.split(",")
+        found += [find(part, columns, asker) for part in parts if part.strip()]
+    return list(dict.fromkeys(found))
+
+
+def distinct(names: Sequence[str | None]) -> list[str]:
+    """Name the nameless by position, and number repeats. SQL takes `A` and `a` for one name."""
+    tidy = [" ".join((name or "").split()) for name in names]
+    reserved, taken, result = {name.casefold() for name in tidy}, set(), []
+    for place, name in enumerate(tidy):
+        chosen = stem = name or f"column_{place + 1}"
+        repeat = 1
+        while chosen.casefold() in taken or (chosen != name and chosen.casefold() in reserved):
+            repeat += 1
+            chosen = f"{stem}_{repeat}"
+        taken.add(chosen.casefold())
+        # Polars would take such a name for a pattern.
+        is_pattern = chosen == "*" or (chosen.startswith("^") and chosen.endswith("$"))
+        result.append(f"{chosen}_" if is_pattern else chosen)
+    return result

@@ -1,0 +1,51 @@
+"""The one reader that every job uses."""
+
+import os
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+
+from sortal.errors import InputError
+from sortal.progress import announce
+from sortal.table import limits
+from sortal.table.files import read_files
+from sortal.table.frames import as_frame
+from sortal.table.names import distinct
+from sortal.table.parsing import parse_cells
+from sortal.table.reading import Findings, Reading
+from sortal.table.source import Table
+
+
+@dataclass(frozen=True)
+class Input:
+    table: Table
+    findings: Findings
+
+
+def open_input(data: Any, reading: Reading) -> Input:
+    announce("Reading")
+    findings = Findings()
+    if isinstance(data, str | os.PathLike):
+        frame = read_files(os.fspath(data), reading, findings)
+    else:
+        frame = as_frame(data)
+    limits.check_columns(frame.width, findings.name)
+    if frame.is_empty():
+        raise InputError(f"There are no rows of data in {findings.name}.")
+    frame = pl.DataFrame(
+        [
+            _checked(cells, findings).alias(name)
+            for name, cells in zip(distinct(frame.columns), frame, strict=True)
+        ]
+    )
+    return Input(parse_cells(Table.of(frame), reading, findings), findings)
+
+
+def _checked(cells: pl.Series, findings: Findings) -> pl.Series:
+    if cells.dtype == pl.String:
+        longest = cells.str.len_bytes().max()
+        limits.check_cell(longest or 0, f"{findings.name}, column {cells.name},")  # type: ignore[arg-type]
+    if cells.dtype == pl.Object:
+        return pl.Series([None if cell is None else str(cell) for cell in cells], dtype=pl.String)
+    return cells.fill_nan(None) if cells.dtype.is_float() and cells.is_nan().any() else cells

@@ -1,0 +1,207 @@
+"""Turn columns of text into numbers and dates, on the evidence of all their cells.
+
+A few cells suggest what a column might be; every cell is then weighed before any is changed. Cells
+that cannot be read are never dropped: their column stays text, with the rest in plain form.
+"""
+
+from collections.abc import Callable
+from functools import partial, reduce
+from operator import add
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from sortal.errors import InputError
+from sortal.table import dates, numbers
+from sortal.table.cells import Evidence, is_figure, tidied
+from sortal.table.meanings import names_a_code
+from sortal.table.names import match
+from sortal.table.reading import Findings, Habits, Reading
+from sortal.table.source import Table
+
+Change = Callable[[pl.Series], pl.Series]
+GLIMPSE = 300
+MOST_UNREAD = 0.1  # of a column's cells; with more, it is words that happen to include numbers
+
+
+def parse_cells(table: Table, reading: Reading, findings: Findings) -> Table:
+    kinds = {match(name, table.schema): kind for name, kind in reading.kinds.items()}
+    glimpse = table.take(np.unique(np.linspace(0, len(table) - 1, GLIMPSE).astype(int)))
+    tests = {
+        cells.name: test
+        for cells in glimpse
+        if (test := _suggested(table, cells, kinds.get(cells.name)))
+    }
+    if not tests:
+        return table
+    results = list(table.map(partial(_on_columns, tests), "Reading"))
+    evidence = {name: reduce(add, (each[name] for each in results)) for name in tests}
+    evidence = {name: each for name, each in evidence.items() if _holds(each, kinds.get(name))}
+    findings.habits = habits = _habits(list(evidence.values()), reading, findings)
+    changes: dict[str, Change] = {}
+    for name, found in evidence.items():
+        if isinstance(found, numbers.NumberEvidence):
+            change = _number_change(name, found, reading, habits, findings)
+        elif isinstance(found, dates.DateEvidence):
+            change = _date_change(name, found, reading, habits, findings)
+        else:
+            change = None if found.unread else _SIMPLE[tests[name]]
+        if change:
+            changes[name] = change
+            _note_unread(name, found, findings)
+    return table.transform(partial(_changed, changes))
+
+
+def _suggested(table: Table, cells: pl.Series, kind: str | None) -> Any:
+    """Return the test that all of a column's cells should be put to, if any."""
+    if cells.dtype.is_integer():
+        could_be = kind == "date" or (kind is None and not names_a_code(cells.name))
+        return _weigh_digits if could_be and _all_read(_weigh_digits(cells)) else None
+    if cells.dtype != pl.String or kind == "text":
+        return None
+    if not (text := tidied(cells).drop_nulls()).len():
+        text = pl.concat(table.map(partial(_first_values, cells.name)))
+    if kind != "date" and kind != "number" and text.str.contains(r"\d").mean() in (None, 0):
+        return None if len(text) else numbers.weigh
+    if kind != "date" and 2 * numbers.weigh(text).read >= len(text):
+        is_date = kind is None and _all_read(_weigh_digits(text)) and not names_a_code(cells.name)
+        return _weigh_digits if is_date else numbers.weigh
+    if kind == "number":
+        return numbers.weigh
+    if kind not in (None, "date") or not (
+        kind or any(map(is_figure, text.head(20))) or _dated(text)
+    ):
+        return None
+    for test in (_weigh_digits, _weigh_times):
+        if _all_read(test(text)):
+            return test
+    return dates.weigh if kind or _dated(text) else None
+
+
+def _dated(text: pl.Series) -> bool:
+    return 2 * dates.weigh(text).read >= len(text)
+
+
+def _first_values(name: str, block: pl.DataFrame) -> pl.Series:
+    return tidied(block[name].drop_nulls().unique(maintain_order=True)).drop_nulls().head(GLIMPSE)
+
+
+def _digit_dates(cells: pl.Series) -> pl.Series:
+    whole = tidied(cells) if cells.dtype == pl.String else cells
+    return dates.from_digits(whole.cast(pl.Int64, strict=False))
+
+
+def _weigh_digits(cells: pl.Series) -> Evidence:
+    return _counted(cells, _digit_dates(cells))
+
+
+def _weigh_times(cells: pl.Series) -> Evidence:
+    return _counted(cells, dates.times_of_day(cells))
+
+
+_SIMPLE: dict[Any, Change] = {_weigh_digits: _digit_dates, _weigh_times: dates.times_of_day}
+
+
+def _counted(cells: pl.Series, read: pl.Series) -> Evidence:
+    filled = (tidied(cells) if cells.dtype == pl.String else cells).count()
+    return Evidence(read.count(), filled - read.count(), (), ())
+
+
+def _all_read(evidence: Evidence) -> bool:
+    return evidence.read > 0 and not evidence.unread
+
+
+def _holds(evidence: Evidence, kind: str | None) -> bool:
+    if kind in ("number", "date"):
+        return True
+    if isinstance(evidence, numbers.NumberEvidence) and evidence.codes:
+        return False
+    most = 0 if kind else MOST_UNREAD * (evidence.read + evidence.unread)
+    return evidence.read > 0 and evidence.unread <= most
+
+
+def _habits(evidence: list[Evidence], reading: Reading, findings: Findings) -> Habits:
+    """Return what the file as a whole shows, for the columns that do not show it themselves."""
+    figures = [each for each in evidence if isinstance(each, numbers.NumberEvidence)]
+    moments = [each for each in evidence if isinstance(each, dates.DateEvidence)]
+    point = sum(each.point for each in figures) + findings.plain_decimals
+    decimal = _majority({".": point, ",": sum(each.comma for each in figures)})
+    order = _majority(
+        {
+            "day-first": sum(each.day_first for each in moments),
+            "month-first": sum(each.month_first for each in moments),
+        }
+    )
+    return Habits(
+        reading.told.decimal or decimal or reading.learnt.decimal,
+        reading.told.dates or order or reading.learnt.dates,
+    )
+
+
+def _majority(votes: dict[str, int]) -> str | None:
+    return max(votes, key=votes.__getitem__) if len(set(votes.values())) > 1 else None
+
+
+def _number_change(
+    name: str, found: numbers.NumberEvidence, reading: Reading, habits: Habits, findings: Findings
+) -> Change | None:
+    if len(found.units) > 1:
+        findings.note(f"{name} mixes {' and '.join(found.units)}, so it was not read as numbers.")
+        return None
+    if found.unread and names_a_code(name):
+        return None
+    own = _majority({".": found.point, ",": found.comma})
+    decimal = reading.told.decimal or own or habits.decimal
+    if decimal is None and found.doubtful:
+        example = found.doubtful[0]
+        # Where the decimal mark is a comma, files are not separated by commas.
+        if findings.separator == ";" or (findings.separator != "," and "," in example):
+            raise InputError(
+                f"In {findings.name}, column {name}: {example} could be a fraction or thousands. "
+                "Settle it with --decimal point or --decimal comma."
+            )
+        if "," in example:
+            findings.note(f"{name}: the comma in {example} was taken to separate thousands.")
+    if found.units:
+        findings.units[name] = found.units[0]
+    whole = not (found.fractions_if_comma if decimal == "," else found.fractions_if_point)
+    return partial(numbers.parse, decimal=decimal or ".", whole=whole, keep_unread=found.unread > 0)
+
+
+def _date_change(
+    name: str, found: dates.DateEvidence, reading: Reading, habits: Habits, findings: Findings
+) -> Change:
+    own = _majority({"day-first": found.day_first, "month-first": found.month_first})
+    mixed = found.day_first and found.month_first
+    order = reading.told.dates or (None if mixed else own or habits.dates)
+    if found.doubtful and order is None:
+        if mixed or "." not in found.doubtful[0][:3]:  # nobody writes month.day.year
+            cause = "mixes both orders, so " if mixed else ""
+            raise InputError(
+                f"In {findings.name}, column {name}: {cause}{found.doubtful[0]} could be day-first "
+                "or month-first. Settle it with --dates day-first or --dates month-first."
+            )
+        order = "day-first"
+    if found.doubtful:
+        findings.note(f"{name}: dates such as {found.doubtful[0]} were read {order}.")
+    return partial(dates.parse, order=order or "day-first", evidence=found)
+
+
+def _note_unread(name: str, found: Evidence, findings: Findings) -> None:
+    if found.unread:
+        what = "a date" if isinstance(found, dates.DateEvidence) else "a number"
+        findings.note(
+            f"{name}: {found.unread:,} of its cells could not be read as {what}. They count as "
+            "blanks, and stay as they were in the rows."
+        )
+
+
+def _on_columns(functions: dict[str, Any], block: pl.DataFrame) -> dict[str, Any]:
+    return {name: function(block[name]) for name, function in functions.items()}
+
+
+def _changed(changes: dict[str, Change], block: pl.DataFrame) -> pl.DataFrame:
+    return block.with_columns(
+        cells.alias(name) for name, cells in _on_columns(changes, block).items()
+    )

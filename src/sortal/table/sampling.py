@@ -1,0 +1,126 @@
+"""Draw a sample that depends on the rows' values, and not on their order or their files."""
+
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import polars as pl
+
+from sortal.compute.arrays import Array, read_only
+from sortal.compute.jit import inlined, kernel
+from sortal.table.columns import Column, Values, as_floats, as_text, values_of
+from sortal.table.names import folded
+from sortal.table.source import Table
+
+ODD_STEP = np.uint64(0x9E3779B97F4A7C15)  # 2^64 over the golden ratio
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Rows in a random order, so that any first few are a fair sample too."""
+
+    positions: Array
+    frame: pl.DataFrame
+    values: Values
+
+    def __len__(self) -> int:
+        return len(self.positions)
+
+    def head(self, count: int) -> "Sample":
+        values = {name: each[:count] for name, each in self.values.items()}
+        return Sample(self.positions[:count], self.frame.head(count), values)
+
+
+def survey(table: Table, size: int) -> pl.DataFrame:
+    """Return rows to tell the columns' kinds by, which are not known yet."""
+    if len(table) <= size:
+        return table.collect()
+    return table.take(_lowest(np.concatenate(list(table.map(_cell_hashes))), size, seed=0))
+
+
+def draw(
+    table: Table, by: Sequence[Column], held: Sequence[Column], size: int, seed: int
+) -> Sample:
+    """Draw rows by the values of the columns `by`, and return those of the columns `held`."""
+    hashes = np.concatenate(list(table.map(partial(_value_hashes, by), "Drawing a sample")))
+    positions = _lowest(hashes, size, seed)
+    frame = table.take(positions)
+    return Sample(positions, frame, values_of(list(held), frame))
+
+
+def _lowest(hashes: Array, size: int, seed: int) -> Array:
+    """Return the rows with the lowest keys. Each repeat of a row has a key of its own."""
+    order = np.argsort(hashes)
+    keys = hashes[order]
+    _key_repeats(keys, np.uint64(zlib.crc32(str(seed).encode())))
+    chosen = np.argpartition(keys, size)[:size] if size < len(keys) else np.arange(len(keys))
+    return order[chosen[np.argsort(keys[chosen])]]
+
+
+def _value_hashes(columns: Sequence[Column], block: pl.DataFrame) -> Array:
+    hashes = np.zeros(block.height, np.uint64)
+    for column in columns:
+        _mix_in(hashes, _float_bits(column.values(block)), _salt(column.name))
+    return hashes
+
+
+def _cell_hashes(block: pl.DataFrame) -> Array:
+    hashes = np.zeros(block.height, np.uint64)
+    for cells in block:
+        if cells.dtype.is_numeric() or cells.dtype.is_temporal():
+            _mix_in(hashes, _float_bits(as_floats(cells, "number")), _salt(cells.name))
+        elif not cells.dtype.is_nested():
+            _mix_in(hashes, _text_bits(as_text(cells).fill_null("")), _salt(cells.name))
+    return hashes
+
+
+def _salt(name: str) -> np.uint64:
+    return np.uint64(zlib.crc32(folded(name).encode()))
+
+
+def _float_bits(values: Array) -> Array:
+    return np.where(np.isnan(values), np.inf, values + 0.0).view(np.uint64)  # one NaN, one zero
+
+
+def _text_bits(text: pl.Series) -> Array:
+    joined = np.frombuffer(text.str.join("").cast(pl.Binary).item(), np.uint8)
+    result = np.empty(len(text), np.uint64)
+    _hash_texts(joined, read_only(text.str.len_bytes().to_numpy()), result)
+    return result
+
+
+@inlined
+def _scrambled(bits: np.uint64) -> np.uint64:
+    """SplitMix64's finaliser (Steele, Lea and Flood, 2014)."""
+    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return bits ^ (bits >> np.uint64(31))
+
+
+@kernel
+def _mix_in(hashes: Array, bits: Array, salt: np.uint64) -> None:
+    for row in range(len(hashes)):  # a sum, so that the order of the columns does not matter
+        hashes[row] += _scrambled(bits[row] + salt * ODD_STEP)
+
+
+@kernel
+def _hash_texts(joined: Array, lengths: Array, result: Array) -> None:
+    at = np.uint64(0)
+    for row in range(len(lengths)):
+        bits = np.uint64(lengths[row])
+        for _ in range(lengths[row]):
+            bits = (bits ^ np.uint64(joined[at])) * ODD_STEP
+            at += np.uint64(1)
+        result[row] = bits
+
+
+@kernel
+def _key_repeats(sorted_hashes: Array, seed: np.uint64) -> None:
+    previous, repeat = np.uint64(0), np.uint64(0)
+    for row in range(len(sorted_hashes)):
+        bits = sorted_hashes[row]
+        repeat = repeat + np.uint64(1) if bits == previous else np.uint64(0)
+        previous = bits
+        sorted_hashes[row] = _scrambled(_scrambled(bits + seed * ODD_STEP) + repeat * ODD_STEP)

@@ -1,0 +1,129 @@
+"""Put columns on one scale, so that neither units nor a few extreme rows decide."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from sortal.compute.arrays import Array
+from sortal.table.columns import Column, Values
+from sortal.table.encoder import Curve, Encoder, Lookup
+from sortal.table.names import folded
+
+Bend = Callable[[Array], Array]
+KNOTS = 24
+FENCE = 3.5  # deviations from the middle; normal data has 1 row in 2,000 beyond
+WIDEST = 7.0  # a column's range after scaling, so that a rare value cannot outweigh all else
+LEAST_SKEW, MOST_SKEW = 2.5, 30.0  # the length of one tail over that of the other
+LEVEL_GAP = 2.0  # between two levels at most: the same as for a yes/no column split evenly
+
+
+def even_encoder(columns: Sequence[Column], values: Values) -> Encoder:
+    """Give each column a variance of about 1, after taming its tails."""
+    return encoder_of(
+        [
+            (indicators if each.is_category else even_curve)(each, values[each.name])
+            for each in columns
+        ]
+    )
+
+
+def encoder_of(encodings: Sequence[Curve | Lookup]) -> Encoder:
+    """Order by name, so that the order of a file's columns changes nothing."""
+    return Encoder(tuple(sorted(encodings, key=lambda each: folded(each.column.name))))
+
+
+def indicators(column: Column, codes: Array) -> Lookup:
+    """One axis a level. What the sample lacks (new levels, perhaps blanks) sits at the mean."""
+    shares = np.bincount(codes, minlength=column.blank + 1) / len(codes)
+    seen = np.flatnonzero(shares)
+    axes = np.eye(len(shares))[:, seen]
+    if len(seen) == 2:
+        axes = (axes[:, :1] - axes[:, 1:]) / np.sqrt(2)
+    variety = 1 - (shares**2).sum()
+    weight = min(LEVEL_GAP / np.sqrt(2), 1 / np.sqrt(variety or 1))
+    vectors = np.where(shares[:, None] > 0, (axes - shares @ axes) * weight, 0)
+    return Lookup(column, vectors, "one axis for each value")
+
+
+def even_curve(column: Column, values: Array) -> Curve:
+    known = sorted_known(values)
+    bend, how = tail_bend(known)
+    return bent_curve(column, known, bend, how)
+
+
+def sorted_known(values: Array) -> Array:
+    known = np.sort(values[~np.isnan(values)])
+    return known if len(known) else np.zeros(1)
+
+
+def bent_curve(column: Column, known: Array, bend: Bend | None, how: str) -> Curve:
+    """Follow `bend` between the fences, then centre and scale."""
+    low, high = fences(known, bend)
+    inside = known[(low <= known) & (known <= high)]
+    knots = np.unique([low, high])
+    if bend:
+        even = np.interp(np.linspace(*bend(knots[[0, -1]]), KNOTS), bend(inside), inside)
+        knots = np.unique(np.r_[knots, even])
+        how += ", "
+    if len(inside) < len(known):
+        how += "extremes pulled in, "
+    heights = bend(knots) if bend else knots
+    return standardised(column, known, knots, heights, usual_range(known), f"{how}standardised")
+
+
+def standardised(
+    column: Column, known: Array, knots: Array, heights: Array, usual: tuple[float, float], how: str
+) -> Curve:
+    placed = np.interp(known, knots, heights)
+    heights = (heights - placed.mean()) / (max(placed.std(), np.ptp(heights) / WIDEST) or 1)
+    return Curve(
+        column, knots, heights, float(np.interp(np.median(known), knots, heights)), usual, how
+    )
+
+
+def tail_bend(known: Array) -> tuple[Bend | None, str]:
+    """Return the shifted logarithm that evens out the two tails, if one is much the longer.
+
+    A second group also makes one side longer, but its tail ends abruptly, and it is left alone.
+    """
+    for sign in (1, -1):
+        low, middle, high, end = np.quantile(sign * known, [0.05, 0.5, 0.95, 0.995])
+        if high == middle:
+            low, middle, high = middle, middle, end
+        elif end - high < 0.25 * (high - middle):
+            continue
+        skew = min((high - middle) / (middle - low), MOST_SKEW) if middle > low else MOST_SKEW
+        if high > middle and skew > LEAST_SKEW:
+            return _logarithm(sign, low, (high - low) / (skew**2 - 1)), "long tail shortened"
+    return None, ""
+
+
+def _logarithm(sign: int, start: float, scale: float) -> Bend:
+    def bend(values: Array) -> Array:
+        beyond = (sign * values - start) / scale
+        return sign * (np.log1p(np.maximum(beyond, 0)) + np.minimum(beyond, 0))
+
+    return bend
+
+
+def fences(known: Array, bend: Bend | None, reach: float = FENCE) -> tuple[float, float]:
+    """Return the least and greatest values that are not far out."""
+    bent = bend(known) if bend else known
+    trim = min(max(len(bent) // 40, len(bent) >= 8), (len(bent) - 1) // 2)
+    low, high = bent[trim], bent[-1 - trim]  # for normal data, 2 deviations from the middle
+    if low == high:  # nearly all rows share a value, so judge the others among themselves
+        others = bent[bent != low]
+        if len(others) > 2:
+            low, high = min(low, others[len(others) // 4]), max(high, others[-1 - len(others) // 4])
+        elif len(np.unique(bent)) == 2:
+            return float(known[0]), float(known[-1])
+    margin = (high - low) * (reach - 2) / 4
+    inside = known[(low - margin <= bent) & (bent <= high + margin)]
+    return float(inside[0]), float(inside[-1])
+
+
+def usual_range(known: Array) -> tuple[float, float]:
+    """Return bounds that only a truly extreme value passes."""
+    low, high = fences(known, tail_bend(known)[0], FENCE + 1)
+    margin = (high - low) / 4
+    return low - margin, high + margin

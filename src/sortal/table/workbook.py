@@ -1,0 +1,95 @@
+"""Read a sheet of an Excel or OpenDocument workbook."""
+
+import io
+import re
+import zipfile
+
+import fastexcel
+import polars as pl
+
+from sortal.errors import InputError
+from sortal.table import limits
+from sortal.table.layout import TOP_ROWS, find_layout, note_layout, without_margins
+from sortal.table.names import match
+from sortal.table.reading import Findings, Reading
+
+MOST_CELLS = 100_000_000  # between a sheet's corners; the reader sets memory aside for each
+
+
+def read_workbook(data: bytes, name: str, reading: Reading, findings: Findings) -> pl.DataFrame:
+    try:
+        if data.startswith(b"PK"):
+            _check_size(data, name)
+        book = fastexcel.read_excel(data)
+        sheet, top = _chosen_sheet(book, name, reading, findings)
+        layout = find_layout(top.rows(), reading)
+        note_layout(layout, findings)
+        if layout.first_row >= top.height:
+            return pl.DataFrame(schema=dict.fromkeys(layout.names, pl.String))
+        frame = book.load_sheet(
+            sheet, header_row=None, skip_rows=layout.first_row, schema_sample_rows=None
+        ).to_polars()
+    except (fastexcel.FastExcelError, zipfile.BadZipFile) as error:
+        cause = str(error).splitlines()[0]
+        raise InputError(f"{name} is damaged, cut off, or not a workbook ({cause}).") from None
+    frame.columns = layout.names
+    return without_margins(pl.DataFrame([_as_meant(cells) for cells in frame]), layout, findings)
+
+
+def _check_size(data: bytes, name: str) -> None:
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        parts = archive.infolist()
+        limits.check_unpacked(sum(part.file_size for part in parts), len(data), name)
+        for part in parts:
+            if part.filename.startswith("xl/worksheets/") and _extent(archive, part) > MOST_CELLS:
+                raise InputError(
+                    f"{name} has a sheet that spans over {MOST_CELLS:,} cells, the limit. Delete "
+                    "stray cells far from the table, or save it as CSV."
+                )
+
+
+def _extent(archive: zipfile.ZipFile, part: zipfile.ZipInfo) -> int:
+    with archive.open(part) as sheet:
+        corner = re.search(rb'<dimension ref="\w+:([A-Z]+)(\d+)"', sheet.read(4096))
+    if not corner:
+        return 0
+    columns = sum((letter - 64) * 26**place for place, letter in enumerate(reversed(corner[1])))
+    return columns * int(corner[2])
+
+
+def _chosen_sheet(
+    book: fastexcel.ExcelReader, name: str, reading: Reading, findings: Findings
+) -> tuple[str, pl.DataFrame]:
+    """Return the sheet that was asked for, or else the fullest, and its first rows as text."""
+    names = book.sheet_names
+    if reading.sheet is not None:
+        asked = str(reading.sheet)
+        numbered = {str(number): each for number, each in enumerate(names, 1)}
+        if not (found := match(asked, names) or numbered.get(asked)):
+            raise InputError(f"{name} has no sheet {asked!r}. Its sheets: {', '.join(names)}.")
+        names = [found]
+    tops = [
+        book.load_sheet(each, header_row=None, skip_rows=0, n_rows=TOP_ROWS, dtypes="string")
+        for each in names
+    ]
+    tops = [top for top in tops if top.width and top.total_height]
+    if not tops:
+        raise InputError(f"{name} is empty.")
+    top = max(tops, key=lambda each: (each.visible == "visible", each.total_height * each.width))
+    if len(tops) > 1:
+        findings.note(f"Of the sheets in {name}, {top.name!r} was read; --sheet names another.")
+    limits.check_columns(top.width, name)
+    return top.name, top.to_polars()
+
+
+def _as_meant(cells: pl.Series) -> pl.Series:
+    """A workbook keeps whole numbers as floats, and both dates and times of day as moments."""
+    if cells.dtype == pl.Null:
+        return cells.cast(pl.String)
+    if cells.dtype.is_float() and ((cells == cells.floor()) & (cells.abs() < 2**53)).all():
+        return cells.cast(pl.Int64)
+    if cells.dtype == pl.Datetime:
+        if (cells.dt.year() < 1900).all():
+            return cells.dt.time()
+        return cells.dt.date() if (cells == cells.dt.truncate("1d")).all() else cells
+    return cells
