@@ -1,5 +1,6 @@
 """Run a job for the command line: progress, the summary, errors and Ctrl-C."""
 
+import gc
 import json
 import os
 import shutil
@@ -18,6 +19,7 @@ USER_ERROR, INTERRUPTED = 2, 130
 
 
 def run_job(name: str, arguments: dict[str, Any]) -> None:
+    gc.set_threshold(200_000)  # importing the libraries makes many objects, and no garbage
     arguments = {key: value for key, value in arguments.items() if value is not None}
     if (threads := arguments.get("threads", 0)) > 0:  # these are read once, on import
         os.environ["POLARS_MAX_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = str(threads)
@@ -31,6 +33,7 @@ def run_job(name: str, arguments: dict[str, Any]) -> None:
     elif not arguments.get("quiet"):
         print(terminal_view(result.summary, shutil.get_terminal_size((100, 24)).columns))
         print(printable(f"\nOpen {os.path.join(folder, 'report.html')}"))  # noqa: PTH118
+    gc.freeze()  # spare the interpreter a search through them all on its way out
 
 
 @contextmanager

@@ -14,8 +14,6 @@ from contextvars import ContextVar, copy_context
 from functools import cache
 from typing import Any, TypeVar
 
-from joblib import cpu_count
-
 from sortal.progress import announce
 
 Block = TypeVar("Block")
@@ -117,7 +115,8 @@ def using_threads(count: int | None) -> Iterator[None]:
 def _cores() -> int:
     # joblib sets this variable in its workers, so that a parallel grid search does not overbook.
     asked = os.environ.get("OMP_NUM_THREADS", "")
-    return min(int(asked) if asked.isdigit() and int(asked) else cpu_count(), MOST_THREADS)
+    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(int(asked) if asked.isdigit() and int(asked) else allowed or 1, MOST_THREADS)
 
 
 @cache

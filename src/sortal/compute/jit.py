@@ -11,6 +11,7 @@ from typing import Any
 
 import numba
 from numba.core import event
+from numba.core.caching import FunctionCache
 from platformdirs import user_cache_path
 
 PACKAGE = Path(__file__).parent.parent
@@ -19,13 +20,22 @@ PACKAGE = Path(__file__).parent.parent
 _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
 
+class _QuickCache(FunctionCache):
+    """Before loading machine code, Numba imports its whole compiler, which takes a third of a
+    second. Code that is already compiled, and uses neither its runtime nor BLAS, needs none of it."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
+
+
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile on first use, release the GIL, and keep the machine code for later runs."""
     compiled = numba.njit(**_OPTIONS, fastmath=False)(function)
     if folder := _cache_folder():
         theirs, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
         try:
-            compiled.enable_caching()
+            compiled._cache = _QuickCache(function)
         finally:
             numba.config.CACHE_DIR = theirs
     return compiled
