@@ -7,7 +7,7 @@ import numpy as np
 from sortal.cluster import seeding
 from sortal.cluster.lloyd import Partition, lloyd
 from sortal.compute.arrays import Array
-from sortal.compute.nearest import squared_to_own_centre
+from sortal.compute.nearest import squared_to
 from sortal.compute.packing import Packed, middle_of, pack
 
 Start = str | Array | Callable[[], Array]
@@ -63,5 +63,4 @@ def _first_centres(
 
 def _mean_variance(points: Array) -> float:
     mean = np.einsum("rc->c", points, dtype=np.float64) / len(points)
-    squared = squared_to_own_centre(points, mean[None], np.zeros(len(points), np.int32))
-    return float(squared.mean()) / points.shape[1]
+    return float(squared_to(points, mean).mean()) / points.shape[1]

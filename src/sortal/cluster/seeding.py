@@ -6,7 +6,7 @@ import numpy as np
 
 from sortal.compute.arrays import Array, as_points
 from sortal.compute.distances import SQUARED, as_tiles, distance_matrix
-from sortal.compute.nearest import squared_to_own_centre
+from sortal.compute.nearest import squared_to
 
 # A start is chosen among this many rows, or ROWS_PER_GROUP for each group if that is more.
 LEAST_SAMPLE = 16_384
@@ -17,7 +17,7 @@ def farthest_first(points: Array, k: int) -> Array:
     """Return row 0, then each time the row farthest from those taken so far."""
     chosen, nearest = [0], np.full(len(points), np.inf)
     while len(chosen) < k:
-        np.minimum(nearest, _squared_to(points, points[chosen[-1]]), out=nearest)
+        np.minimum(nearest, squared_to(points, points[chosen[-1]]), out=nearest)
         chosen.append(int(nearest.argmax()))
     return points[chosen]
 
@@ -40,9 +40,9 @@ def start_sample(
     if len(points) <= 2 * size:
         return points, weights
     mass = np.ones(len(points)) if weights is None else weights
-    far = _squared_to(points, points[:: len(points) // size].mean(axis=0, dtype=np.float64)) * mass
+    far = squared_to(points, points[:: len(points) // size].mean(axis=0, dtype=np.float64)) * mass
     odds = mass / mass.sum() + far / (far.sum() or 1)
-    drawn, times = np.unique(_draw(odds, size, rng), return_counts=True)
+    drawn, times = np.unique(draw(odds, size, rng), return_counts=True)
     return as_points(points[drawn]), times * mass[drawn] / odds[drawn]
 
 
@@ -55,14 +55,14 @@ def plus_plus(points: Array, k: int, weights: Array | None, rng: np.random.Gener
     scaled = _near_unit_size(points)
     tiles, trials, mass = as_tiles(scaled), 4 * (1 + int(math.log(k))), mass.astype(np.float32)
     chosen, nearest = [], np.full(len(points), np.inf, np.float32)
-    candidates = _draw(mass, 1, rng)
+    candidates = draw(mass, 1, rng)
     for _ in range(k):
         squared = distance_matrix(as_points(scaled[candidates]), tiles, len(points), SQUARED)
         np.minimum(squared, nearest, out=squared)
         best = np.einsum("cr,r->c", squared, mass).argmin()
         chosen.append(candidates[best])
         nearest = squared[best]
-        candidates = _draw(nearest * mass, trials, rng)
+        candidates = draw(nearest * mass, trials, rng)
     return points[chosen]
 
 
@@ -72,11 +72,7 @@ def _near_unit_size(points: Array) -> Array:
     return as_points(centred / (np.abs(centred).max() or 1), np.float32)
 
 
-def _draw(odds: Array, count: int, rng: np.random.Generator) -> Array:
+def draw(odds: Array, count: int, rng: np.random.Generator) -> Array:
     running = np.cumsum(odds, dtype=np.float64)
     drawn = np.searchsorted(running, np.sort(rng.random(count)) * running[-1], side="right")
     return np.minimum(drawn, len(odds) - 1)
-
-
-def _squared_to(points: Array, centre: Array) -> Array:
-    return squared_to_own_centre(points, centre[None], np.zeros(len(points), np.int32))

@@ -34,3 +34,11 @@ def aligned(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
 
 def round_up(number: int, step: int) -> int:
     return -(-number // step) * step
+
+
+def distinct_rows(points: Array) -> tuple[Array, Array]:
+    """Return the position of one of each distinct row, in sorted order, and how often it occurs."""
+    order = np.lexsort(points.T[::-1])
+    ordered = points[order]
+    starts = np.flatnonzero(np.r_[True, (ordered[1:] != ordered[:-1]).any(axis=1)])
+    return order[starts], np.diff(np.r_[starts, len(points)])

@@ -75,6 +75,12 @@ def map_blocks(
     return results
 
 
+def map_in_turn(function: Callable[[Block], Result], blocks: Sequence[Block]) -> list[Result]:
+    """Like `map_blocks`, for blocks that depend on those before them."""
+    with using_threads(1):
+        return map_blocks(function, blocks)
+
+
 def _share(work: Callable[[], None], threads: int, abandoned: threading.Event) -> None:
     """Run `work` here and on other threads, until all are through or one fails."""
     failures: list[BaseException] = []

@@ -50,10 +50,12 @@ class Metric:
             raise ValueError(f"The {name} metric does not take {', '.join(options)}.")
         return cls(name, options, gower)
 
-    def space(self, rows: Any) -> Space:
+    def space(self, rows: Any, dtype: Any = None) -> Space:
         if self.gower:
             return VectorSpace(as_points(self.gower.scaled(rows)), form=distances.GOWER)
-        points = finite_rows(rows)
+        if self.name == "precomputed" and hasattr(rows, "toarray"):
+            raise ValueError("metric='precomputed' takes a dense matrix, not a sparse one.")
+        points = finite_rows(rows, None if self.name == "precomputed" else dtype)
         if self.name == "precomputed":
             if points.min() < 0:
                 raise ValueError("Negative values in data passed as a precomputed matrix.")
@@ -68,8 +70,8 @@ class Metric:
         return VectorSpace(as_points(points), form=FORMS[self.name])
 
 
-def finite_rows(rows: Any) -> Array:
-    points = as_points(dense(rows))
+def finite_rows(rows: Any, dtype: Any = None) -> Array:
+    points = as_points(dense(rows), dtype)
     if points.ndim != 2 or not points.size:
         raise ValueError(f"Expected a 2D array with rows and columns; got shape {points.shape}.")
     if not np.isfinite([points.min(), points.max()]).all():

@@ -108,6 +108,10 @@ def squared_to_own_centre(points: Array, centres: Array, labels: Array) -> Array
     return result
 
 
+def squared_to(points: Array, centre: Array) -> Array:
+    return squared_to_own_centre(points, centre[None], np.zeros(len(points), np.int32))
+
+
 @kernel
 def _own_distances(points: Array, centres: Array, labels: Array, result: Array) -> None:
     for row in range(len(points)):

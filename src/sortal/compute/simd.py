@@ -26,7 +26,8 @@ def _sizes() -> tuple[int, int]:
 
 REGISTER_BYTES, VECTOR_BYTES = _sizes()
 REGISTER_WORDS = REGISTER_BYTES // 4
-LANES = VECTOR_BYTES // 4  # of 32 bits; a vector of float64 has half as many
+LANES = VECTOR_BYTES // 4  # of 32 bits
+DOUBLES = LANES // 2
 _INT32 = ir.IntType(32)
 
 
@@ -62,6 +63,7 @@ def operation(typer: Callable[..., Any]) -> Any:
         1: lambda _, a: declare(a),
         2: lambda _, a, b: declare(a, b),
         3: lambda _, a, b, c: declare(a, b, c),
+        4: lambda _, a, b, c, d: declare(a, b, c, d),
         5: lambda _, a, b, c, d, e: declare(a, b, c, d, e),
     }
     return intrinsic(by_count[typer.__code__.co_argcount])
@@ -207,6 +209,19 @@ def lowest_bit(number: Any) -> Any:
 @operation
 def count_bits(number: Any) -> Any:
     return types.int64, lambda emit, value: emit.ir.ctpop(value)
+
+
+@operation
+def replace_if(cells: Any, position: Any, expected: Any, new: Any) -> Any:
+    """In one indivisible step, put `new` in an int32 cell if it holds `expected`; say if it did."""
+
+    def generate(emit: _Emitter, array: Any, at: Any, old: Any, value: Any) -> Any:
+        pairs = (old, expected), (value, new)
+        values = (emit.context.cast(emit.ir, *pair, types.int32) for pair in pairs)
+        outcome = emit.ir.cmpxchg(emit.address(array, cells, at, _INT32), *values, "seq_cst")
+        return emit.ir.extract_value(outcome, 1)
+
+    return types.boolean, generate
 
 
 @operation

@@ -23,16 +23,19 @@ class Space:
     points: Array
     pairwise: Callable[[Array, Array], Array] | None = None
 
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: part for name, part in vars(self).items() if name != "tiles"}  # by processor
+
     def __len__(self) -> int:
         return len(self.points)
 
     def __getitem__(self, rows: Any) -> Self:
         return replace(self, points=self.points[rows])
 
-    def to(self, others: Self) -> Array:
-        """Return the distance from each of these rows to each of the others."""
+    def to(self, others: Self, count: int | None = None) -> Array:
+        """Return the distance from each of these rows to each of the others, or their first few."""
         assert self.pairwise
-        return np.asarray(self.pairwise(self.points, others.points), np.float64)
+        return np.asarray(self.pairwise(self.points, others.points[:count]), np.float64)
 
     def sums_to(self, others: Self, bounds: Array) -> Array:
         """Return (groups, rows) sums of distances; group g is `others[bounds[g]:bounds[g + 1]]`."""
@@ -56,9 +59,10 @@ class VectorSpace(Space):
     def tiles(self) -> Array:
         return as_tiles(self.points)
 
-    def to(self, others: Self) -> Array:
-        points = as_points(self.points, others.points.dtype)
-        return distance_matrix(points, others.tiles, len(others), self.form)
+    def to(self, others: Self, count: int | None = None) -> Array:
+        points, count = as_points(self.points, others.points.dtype), count or len(others)
+        tiles = others.tiles[: -(-count // others.tiles.shape[2])]
+        return distance_matrix(points, tiles, count, self.form)
 
     def sums_to(self, others: Self, bounds: Array) -> Array:
         return distance_sums(self.points, others.points, bounds, self.form)[0]

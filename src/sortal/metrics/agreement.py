@@ -39,3 +39,7 @@ def pair_off(scores: Array, least: float = 0.0) -> Array:
             partner[rows[at]] = columns[at]
             taken.add(columns[at])
     return partner
+
+
+def f_of(precision: float, recall: float) -> float:
+    return 2 * precision * recall / (precision + recall) if precision and recall else 0.0

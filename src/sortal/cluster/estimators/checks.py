@@ -1,6 +1,7 @@
 """Check and convert what a caller hands to an estimator."""
 
 from collections.abc import Collection
+from contextlib import AbstractContextManager
 from numbers import Integral, Real
 from typing import Any
 
@@ -9,6 +10,7 @@ from sklearn.utils import check_array, check_random_state, check_scalar
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from sortal.compute.arrays import Array, as_points
+from sortal.compute.blocks import thread_count, using_threads
 from sortal.compute.memory import dense
 
 FLOATS = [np.float64, np.float32]
@@ -29,7 +31,7 @@ def _rows(estimator: Any, X: Any, **options: Any) -> Array:
     return as_points(dense(X))
 
 
-def row_weights(sample_weight: Any, rows: int) -> Array | None:
+def row_weights(sample_weight: Any, rows: int, signed: bool = False) -> Array | None:
     if sample_weight is None:
         return None
     if isinstance(sample_weight, Real):
@@ -39,7 +41,7 @@ def row_weights(sample_weight: Any, rows: int) -> Array | None:
     )
     if weights.shape != (rows,):
         raise ValueError(f"sample_weight.shape == {weights.shape}, expected {(rows,)}.")
-    if (weights < 0).any():
+    if not signed and (weights < 0).any():
         raise ValueError("Negative values in sample_weight are not allowed.")
     if not weights.any():
         raise ValueError("Sample weights must contain at least one non-zero number.")
@@ -56,6 +58,8 @@ def whole_number(value: Any, name: str, least: int = 1) -> int:
 
 def real_number(value: Any, name: str, positive: bool = False) -> float:
     bounds = "neither" if positive else "left"
+    if value != value:
+        raise ValueError(f"{name} must be a number; got NaN.")
     return float(check_scalar(value, name, Real, min_val=0, include_boundaries=bounds))
 
 
@@ -69,3 +73,23 @@ def group_count(value: Any, name: str, rows: int) -> int:
     if whole_number(value, name) > rows:
         raise ValueError(f"n_samples={rows} should be >= {name}={value}.")
     return int(value)
+
+
+def refuse(estimator: Any, **why: str) -> None:
+    """Refuse, by name, each of these scikit-learn parameters that is set."""
+    for name, reason in why.items():
+        if getattr(estimator, name) is not None:
+            raise ValueError(f"{type(estimator).__name__} does not support {name}: {reason}")
+
+
+def threads(n_jobs: Any) -> AbstractContextManager[None]:
+    """None takes all cores, since the result is the same; -2 takes all but one, and so on."""
+    if n_jobs is not None and not check_scalar(n_jobs, "n_jobs", Integral):
+        raise ValueError("n_jobs == 0 has no meaning.")
+    return using_threads(n_jobs and (n_jobs if n_jobs > 0 else max(thread_count() + 1 + n_jobs, 1)))
+
+
+def search_hints(estimator: Any) -> None:
+    """`algorithm` and `leaf_size` choose among searches that all give the same neighbours."""
+    one_of(estimator.algorithm, "algorithm", ("auto", "brute", "kd_tree", "ball_tree"))
+    whole_number(estimator.leaf_size, "leaf_size")

@@ -1,0 +1,125 @@
+"""Bottom-up hierarchies: Ward's, single, complete and average linkage.
+
+Two groups that are each other's nearest can be merged at any time without changing the result. So
+many such pairs are merged at once while that pays, and a nearest-neighbour chain does the rest.
+"""
+
+import numpy as np
+
+from sortal.cluster import chain
+from sortal.cluster.hierarchy import linkage_matrix
+from sortal.compute.arrays import Array
+from sortal.compute.blocks import cut_every, map_blocks
+from sortal.compute.closest import ward_partners
+from sortal.compute.distances import SQUARED
+from sortal.compute.memory import require_memory
+from sortal.compute.neighbours import Edges, search_in
+from sortal.compute.spaces import Space
+from sortal.compute.tree import build_tree
+
+LINKAGES = ("ward", "single", "complete", "average")
+FEW_GROUPS = 1_500  # the chain is quicker for so few
+LEAST_MERGED = 0.02  # of the groups, for a round to be worth its tree
+STRIP_CELLS = 1 << 18
+
+
+def linkage(space: Space, method: str) -> Array:
+    """Return a SciPy linkage matrix. For "ward" the space must be Euclidean."""
+    if method == "single":
+        return linkage_matrix(*search_in(space).spanning_tree(np.zeros(len(space))))
+    merges = _ward(space.points) if method == "ward" else _by_matrix(space, method == "average")
+    return linkage_matrix(*map(np.concatenate, zip(*merges, strict=True)))
+
+
+def _ward(points: Array) -> list[Edges]:
+    means = points - points[len(points) // 2].astype(np.float64)
+    rows, sizes, costs = np.arange(len(means)), np.ones(len(means)), np.empty(len(means))
+    partners, merges = np.full(len(means), -1), []
+    while len(rows) > FEW_GROUPS:
+        tree = build_tree(means, SQUARED)
+        means, rows, sizes, costs = (each[tree.order] for each in (means, rows, sizes, costs))
+        partners = _renumbered(partners, tree.order)
+        ward_partners(tree, sizes, costs, partners)
+        kept, gone = _mutual(partners)
+        merges.append((rows[kept], rows[gone], costs[kept]))
+        sizes[kept] += sizes[gone]
+        means[kept] += (means[gone] - means[kept]) * (sizes[gone] / sizes[kept])[:, None]
+        changed = np.zeros(len(rows), bool)
+        changed[kept] = changed[gone] = True
+        partners[changed[partners]] = -1  # all others keep theirs: a merged group is no nearer
+        left = np.delete(np.arange(len(rows)), gone)
+        means, rows, sizes, costs = (each[left] for each in (means, rows, sizes, costs))
+        partners = _renumbered(partners, left)
+        if len(gone) < LEAST_MERGED * len(rows):
+            break
+    firsts, seconds, heights = chain.ward(means, sizes)
+    merges.append((rows[firsts], rows[seconds], heights))
+    return [(firsts, seconds, np.sqrt(2 * costs)) for firsts, seconds, costs in merges]
+
+
+def _renumbered(partners: Array, order: Array) -> Array:
+    places = np.full(len(partners) + 1, -1)
+    places[order] = np.arange(len(order))
+    return places[partners[order]]
+
+
+def _mutual(partners: Array) -> tuple[Array, Array]:
+    own = np.arange(len(partners))
+    firsts = np.flatnonzero((partners[partners] == own) & (own < partners))
+    return firsts, partners[firsts]
+
+
+def _by_matrix(space: Space, is_average: bool) -> list[Edges]:
+    """Pair off the mutually nearest rows first, which shrinks the matrix by over a third."""
+    count = len(space)
+    _require_matrix(count // 2, count, "at least")  # before any work
+    kept = gone = np.empty(0, np.intp)
+    heights = np.empty(0)
+    if count > FEW_GROUPS:
+        distances, nearest = search_in(space).nearest(None, 2)
+        kept, gone = _mutual(
+            np.where(nearest[:, 0] == np.arange(count), nearest[:, 1], nearest[:, 0])
+        )
+        heights = distances[kept, 1]
+    rows = np.r_[kept, np.delete(np.arange(count), np.r_[kept, gone])]
+    _require_matrix(len(rows), count, "")
+    matrix = _condensed(space[rows], space[gone], is_average)
+    sizes = 1.0 + (np.arange(len(rows)) < len(kept))
+    firsts, seconds, later = chain.by_matrix(matrix, sizes, is_average)
+    return [(kept, gone, heights), (rows[firsts], rows[seconds], later)]
+
+
+def _require_matrix(groups: int, rows: int, hedge: str) -> None:
+    require_memory(
+        4 * groups * groups,
+        f"Average or complete linkage of {rows:,} rows keeps all pairs, so it {hedge}".strip(),
+        'Use linkage="ward" or "single", whose memory is linear, or fit on a sample and predict.',
+    )
+
+
+def _condensed(groups: Space, mates: Space, is_average: bool) -> Array:
+    """Return the distances below the diagonal, row by row. The first groups each have a mate."""
+    count, pairs = len(groups), len(mates)
+    matrix = np.empty(count * (count - 1) // 2)
+
+    def combine(into: Array, other: Array) -> None:
+        (np.add if is_average else np.maximum)(into, other, out=into)
+        if is_average:
+            into *= 0.5
+
+    def to_groups(some: Space, stop: int) -> Array:
+        distances = some.to(groups, stop)
+        if pairs:
+            combine(distances[:, :pairs], some.to(mates, min(pairs, stop)))
+        return distances
+
+    def fill(strip: slice) -> None:
+        distances = to_groups(groups[strip], strip.stop)
+        if strip.start < pairs:
+            combine(distances[: pairs - strip.start], to_groups(mates[strip], strip.stop))
+        for row in range(strip.start, strip.stop):
+            start = row * (row - 1) // 2
+            matrix[start : start + row] = distances[row - strip.start, :row]
+
+    map_blocks(fill, cut_every(count, max(STRIP_CELLS // count, 8)))
+    return matrix

@@ -1,0 +1,147 @@
+"""The nearest-neighbour chain (Benzécri, 1982): follow nearest groups until two point at each other."""
+
+import numpy as np
+
+from sortal.compute import simd
+from sortal.compute.arrays import Array
+from sortal.compute.blocks import cut, map_in_turn
+from sortal.compute.jit import inlined, kernel
+from sortal.compute.neighbours import Edges
+from sortal.compute.simd import DOUBLES, load, multiply_add, splat
+from sortal.compute.tree import leaf_tiles, padded
+
+WARD, AVERAGE, COMPLETE = range(3)
+LOOK_AHEAD = 24
+
+
+def ward(means: Array, sizes: Array) -> Edges:
+    """The heights are what each merge adds to the spread."""
+    return _merge_all(
+        WARD, leaf_tiles(means, 0).reshape(-1), padded(1 / sizes, np.nan), sizes, means.shape[1]
+    )
+
+
+def by_matrix(matrix: Array, sizes: Array, is_average: bool) -> Edges:
+    """`matrix` holds the distances below the diagonal, row by row, and is used up."""
+    return _merge_all(AVERAGE if is_average else COMPLETE, matrix, np.empty(DOUBLES), sizes, 0)
+
+
+def _merge_all(method: int, cells: Array, shares: Array, sizes: Array, columns: int) -> Edges:
+    count = len(sizes)
+    ends, heights = np.empty((2, count - 1), np.int64), np.empty(count - 1)
+    links, alive = np.zeros(count + 1, np.int64), np.arange(count)  # the chain's length comes last
+    groups = method, cells, shares, sizes.copy(), columns, np.empty(DOUBLES)
+    map_in_turn(
+        lambda some: _merge(groups, links, alive, some.start, some.stop, ends, heights),
+        cut(count - 1, count * (4 * columns or 200)),
+    )
+    return ends[0], ends[1], heights
+
+
+@kernel
+def _merge(
+    groups: tuple, links: Array, alive: Array, first: int, stop: int, ends: Array, heights: Array
+) -> None:
+    length = links[-1]
+    for merge in range(first, stop):
+        left = alive[: len(alive) - merge]
+        if not length:
+            links[0], length = left[0], 1
+        while True:
+            tip, previous = links[length - 1], links[length - 2] if length > 1 else -1
+            is_ward = groups[0] == WARD
+            nearest, height = (
+                _by_means(groups, tip, previous)
+                if is_ward
+                else _by_cells(groups[1], left, tip, previous)
+            )
+            if nearest == previous:
+                break
+            links[length] = nearest
+            length += 1
+        length -= 2
+        kept, gone = min(tip, previous), max(tip, previous)
+        ends[0, merge], ends[1, merge], heights[merge] = kept, gone, height
+        _join_means(groups, kept, gone) if is_ward else _join_cells(groups, left, kept, gone)
+        groups[3][kept] += groups[3][gone]
+        for place in range(len(left) - 1):
+            left[place] = left[place + 1] if left[place] >= gone else left[place]
+    links[-1] = length
+
+
+@inlined
+def _cell(first: int, second: int) -> int:
+    row = max(first, second)
+    return np.uint64((row * (row - 1) >> 1) + min(first, second))
+
+
+@inlined
+def _by_cells(cells: Array, alive: Array, tip: int, previous: int) -> tuple[int, float]:
+    """On a tie the previous link wins, or the chain could go round for ever."""
+    best, least = previous, cells[_cell(tip, previous)] if previous >= 0 else np.inf
+    for place in range(len(alive)):
+        simd.prefetch(cells, _cell(tip, alive[min(place + LOOK_AHEAD, len(alive) - 1)]))
+        other = alive[place]
+        if other != tip and (cells[_cell(tip, other)] < least or best < 0):
+            best, least = other, cells[_cell(tip, other)]
+    return best, least
+
+
+@inlined
+def _join_cells(groups: tuple, alive: Array, kept: int, gone: int) -> None:
+    method, cells, _, sizes, _, _ = groups
+    share = sizes[gone] / (sizes[kept] + sizes[gone])
+    for place in range(len(alive)):
+        ahead, other = alive[min(place + LOOK_AHEAD, len(alive) - 1)], alive[place]
+        simd.prefetch(cells, _cell(kept, ahead))
+        simd.prefetch(cells, _cell(gone, ahead))
+        if other != kept and other != gone:
+            one, two = cells[_cell(kept, other)], cells[_cell(gone, other)]
+            cells[_cell(kept, other)] = (
+                one + (two - one) * share if method == AVERAGE else max(one, two)
+            )
+
+
+@inlined
+def _place(group: int, columns: int) -> int:
+    """Return where a group's first column lies in the tiles."""
+    return group // DOUBLES * DOUBLES * columns + group % DOUBLES
+
+
+@inlined
+def _by_means(groups: tuple, tip: int, previous: int) -> tuple[int, float]:
+    _, cells, shares, _, columns, spill = groups
+    own, share = _place(tip, columns), shares[tip]
+    best, least, tie = -1, np.inf, np.inf
+    shares[tip] = np.nan
+    for first in range(0, len(shares), DOUBLES):
+        squared = splat(cells, 0)
+        for column in range(columns):
+            gap = (
+                load(cells, first * columns + column * DOUBLES)
+                - cells[np.uint64(own + column * DOUBLES)]
+            )
+            squared = multiply_add(gap, gap, squared)
+        costs = squared / (load(shares, first) + share)
+        simd.store(spill, 0, costs)
+        if first <= previous < first + DOUBLES:
+            tie = spill[previous - first]
+        cheaper = simd.bits(costs <= least if best < 0 else costs < least)
+        while cheaper:
+            best, least = first + simd.lowest_bit(cheaper), spill[simd.lowest_bit(cheaper)]
+            cheaper &= simd.bits(costs < least)
+    shares[tip] = share
+    return (previous, tie) if previous >= 0 and tie <= least else (best, least)
+
+
+@inlined
+def _join_means(groups: tuple, kept: int, gone: int) -> None:
+    _, cells, shares, sizes, columns, _ = groups
+    size = sizes[kept] + sizes[gone]
+    for column in range(columns):
+        one, other = (
+            _place(kept, columns) + column * DOUBLES,
+            _place(gone, columns) + column * DOUBLES,
+        )
+        cells[one] += (cells[other] - cells[one]) * (sizes[gone] / size)
+    shares[kept], shares[gone] = 1 / size, np.nan

@@ -1,0 +1,65 @@
+"""DBSCAN (Ester, Kriegel, Sander and Xu, 1996), without ever listing a row's neighbours."""
+
+import math
+
+import numpy as np
+
+from sortal.compute.arrays import Array
+from sortal.compute.neighbours import Search
+from sortal.compute.spaces import Space
+
+NOISE = -1
+KNEE_MARGIN = 1.25
+
+
+def dbscan(
+    search: Search, eps: float, min_samples: int, weights: Array | None = None
+) -> tuple[Array, Array]:
+    """Return the labels, and which rows are core rows.
+
+    Groups are numbered in the order of their first core rows, and a row on the border of two goes
+    to the lower number: just as if the rows were visited one by one.
+    """
+    count = len(search.space)
+    mass = np.ones(count) if weights is None else weights
+    enough = min_samples if mass.min() >= 0 else math.inf
+    core = search.sums_within(None, eps, mass[:, None], enough)[:, 0] >= min_samples
+    labels = np.full(count, NOISE)
+    if not core.any():
+        return labels, core
+    labels[core] = in_order_of_appearance(search.linked_sets(eps, core)[core])
+    if len(rest := np.flatnonzero(~core)):
+        labels[rest] = reached(search, search.space[rest], eps, labels)
+    return labels, core
+
+
+def reached(search: Search, queries: Space, eps: float, core_labels: Array) -> Array:
+    """Return the lowest label within `eps` of each query. Only core rows have labels here."""
+    lowest = search.lowest_within(queries, eps, np.where(core_labels < 0, np.inf, core_labels))
+    return np.where(np.isinf(lowest), NOISE, lowest).astype(np.intp)
+
+
+def in_order_of_appearance(sets: Array) -> Array:
+    """Renumber whole numbers from 0, in the order in which each is first met."""
+    places = np.arange(len(sets))
+    first = np.full(sets.max() + 1, len(sets))
+    np.minimum.at(first, sets, places)
+    first = first[sets]
+    return (np.cumsum(first == places) - 1)[first]
+
+
+def proposed_eps(kth_distances: Array) -> float:
+    """Return the knee of the sorted neighbour distances, where the dense rows end.
+
+    It is the point farthest below the straight line between the curve's ends. The last hundredth
+    is cut off, so that a few stray rows do not move it.
+    """
+    curve = np.sort(kth_distances)[: max(math.ceil(0.99 * len(kth_distances)), 1)]
+    knee = (np.linspace(curve[0], curve[-1], len(curve)) - curve).argmax()
+    # At the knee itself the edges of groups are still outside; a little further takes them in.
+    eps = max(KNEE_MARGIN * curve[knee], curve[len(curve) // 2])
+    return (
+        float(eps or curve[curve > 0].min(initial=np.inf) / 2)
+        if curve[-1]
+        else np.finfo(float).tiny
+    )

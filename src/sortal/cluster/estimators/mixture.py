@@ -1,0 +1,249 @@
+"""The `GaussianMixture` estimator."""
+
+import math
+import warnings
+from typing import Any, Self
+
+import numpy as np
+from scipy.special import logsumexp, softmax
+from sklearn.base import BaseEstimator, DensityMixin
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import check_array
+from sklearn.utils.validation import check_is_fitted
+
+from sortal.cluster import mixture, seeding
+from sortal.cluster.estimators import checks
+from sortal.cluster.kmeans import kmeans
+from sortal.cluster.mixture import COVARIANCE_TYPES, Gaussians, Rows
+from sortal.compute.arrays import Array
+
+STARTS = ("kmeans", "k-means++", "random", "random_from_data")
+
+
+class GaussianMixture(DensityMixin, BaseEstimator):
+    """A mixture of Gaussians, with scikit-learn's parameters and attributes.
+
+    It is always fitted in double precision, so float32 rows far from the origin lose nothing.
+
+    Parameters
+    ----------
+    n_components : int, default=1
+    covariance_type : {"full", "tied", "diag", "spherical"}, default="full"
+    tol : float, default=1e-3
+    reg_covar : float, default=1e-6
+    max_iter : int, default=100
+    n_init : int, default=1
+    init_params : {"kmeans", "k-means++", "random", "random_from_data"}, default="kmeans"
+    weights_init, means_init, precisions_init : array, default=None
+    random_state : int, RandomState or None, default=None
+    warm_start : bool, default=False
+    verbose, verbose_interval : int
+        Print the log-likelihood of the best run, at every `verbose_interval` rounds.
+
+    Attributes
+    ----------
+    weights_, means_, covariances_, precisions_, precisions_cholesky_
+    converged_, n_iter_, lower_bound_, lower_bounds_, labels_
+
+    Examples
+    --------
+    >>> model = GaussianMixture(2, random_state=0).fit([[0], [1], [2], [20], [22]])
+    >>> sorted(model.means_.ravel().round(3).tolist())
+    [1.0, 21.0]
+    """
+
+    def __init__(
+        self,
+        n_components: int = 1,
+        *,
+        covariance_type: str = "full",
+        tol: float = 1e-3,
+        reg_covar: float = 1e-6,
+        max_iter: int = 100,
+        n_init: int = 1,
+        init_params: str = "kmeans",
+        weights_init: Any = None,
+        means_init: Any = None,
+        precisions_init: Any = None,
+        random_state: Any = None,
+        warm_start: bool = False,
+        verbose: int = 0,
+        verbose_interval: int = 10,
+    ) -> None:
+        self.n_components = n_components
+        self.covariance_type = covariance_type
+        self.tol = tol
+        self.reg_covar = reg_covar
+        self.max_iter = max_iter
+        self.n_init = n_init
+        self.init_params = init_params
+        self.weights_init = weights_init
+        self.means_init = means_init
+        self.precisions_init = precisions_init
+        self.random_state = random_state
+        self.warm_start = warm_start
+        self.verbose = verbose
+        self.verbose_interval = verbose_interval
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        goes_on = self.warm_start and hasattr(self, "converged_")
+        points = (checks.rows_to_place if goes_on else checks.rows_to_fit)(
+            self, X, ensure_min_samples=2
+        )
+        k = checks.group_count(self.n_components, "n_components", len(points))
+        kind = checks.one_of(self.covariance_type, "covariance_type", COVARIANCE_TYPES)
+        floor, tolerance = (
+            checks.real_number(getattr(self, name), name) for name in ("reg_covar", "tol")
+        )
+        limits = kind, floor, checks.whole_number(self.max_iter, "max_iter", 0), tolerance
+        rows, rng = Rows.of(points, k), checks.generator(self.random_state)
+        if goes_on:
+            best = mixture.improve(rows, self._mixture(), *limits, before=self.lower_bound_)
+        else:
+            runs = range(checks.whole_number(self.n_init, "n_init"))
+            fits = (mixture.improve(rows, self._start(points, rows, rng), *limits) for _ in runs)
+            best = max(fits, key=lambda fit: fit.likelihoods[-1:])
+        self._keep(best)
+        self.labels_ = rows.log_densities(best.mixture).argmax(axis=1)
+        return self
+
+    def fit_predict(self, X: Any, y: Any = None) -> Array:
+        return self.fit(X).labels_
+
+    def predict(self, X: Any) -> Array:
+        """Return each row's likeliest component."""
+        return self._log_densities(X).argmax(axis=1)
+
+    def predict_proba(self, X: Any) -> Array:
+        """Return each row's chance of coming from each component."""
+        return softmax(self._log_densities(X), axis=1)
+
+    def score_samples(self, X: Any) -> Array:
+        """Return the log of the density at each row."""
+        return logsumexp(self._log_densities(X), axis=1)
+
+    def score(self, X: Any, y: Any = None) -> float:
+        """Return the mean log-likelihood of the rows."""
+        return float(self.score_samples(X).mean())
+
+    def bic(self, X: Any) -> float:
+        """Return the Bayesian information criterion; lower is better."""
+        scores = self.score_samples(X)
+        return float(self._parameter_count() * math.log(len(scores)) - 2 * scores.sum())
+
+    def aic(self, X: Any) -> float:
+        """Return Akaike's information criterion; lower is better."""
+        return float(-2 * self.score_samples(X).sum() + 2 * self._parameter_count())
+
+    def sample(self, n_samples: int = 1) -> tuple[Array, Array]:
+        """Return rows drawn from the mixture, and the component of each."""
+        check_is_fitted(self)
+        fitted, rng = self._mixture(), checks.generator(self.random_state)
+        counts = rng.multinomial(checks.whole_number(n_samples, "n_samples"), fitted.weights)
+        parts = [
+            rng.multivariate_normal(mean, spread if spread.ndim == 2 else np.diag(spread), count)
+            for mean, spread, count in zip(fitted.means, fitted.covariances, counts, strict=True)
+        ]
+        return np.vstack(parts), np.repeat(np.arange(len(counts)), counts)
+
+    def _parameter_count(self) -> int:
+        return mixture.parameter_count(*self.means_.shape, self.covariance_type)
+
+    def _log_densities(self, X: Any) -> Array:
+        return Rows.of(checks.rows_to_place(self, X), len(self.means_)).log_densities(
+            self._mixture()
+        )
+
+    def _mixture(self) -> Gaussians:
+        each = self.covariances_, self.precisions_cholesky_
+        covariances, factors = (self._for_each(part, self.means_.shape) for part in each)
+        if factors.ndim == 3 and np.tril(factors, -1).any():  # set by hand, in another form
+            factors = mixture.factors_of(np.linalg.inv(factors @ factors.transpose(0, 2, 1)))
+        return Gaussians(self.weights_, self.means_, covariances, factors)
+
+    def _for_each(self, shared: Array, shape: tuple[int, ...]) -> Array:
+        """From scikit-learn's shape for the covariance type, to a matrix or a diagonal for each."""
+        if self.covariance_type == "spherical":
+            return np.broadcast_to(shared[:, None], shape)
+        return (
+            np.broadcast_to(shared, (shape[0], *shared.shape))
+            if self.covariance_type == "tied"
+            else shared
+        )
+
+    def _keep(self, fit: mixture.Fit) -> None:
+        self.weights_, self.means_, covariances, factors = fit.mixture
+        precisions = factors @ factors.transpose(0, 2, 1) if factors.ndim == 3 else factors**2
+        part = {"tied": np.s_[0], "spherical": np.s_[:, 0]}.get(self.covariance_type, np.s_[:])
+        self.covariances_, self.precisions_, self.precisions_cholesky_ = (
+            each[part] for each in (covariances, precisions, factors)
+        )
+        self.converged_, self.n_iter_ = fit.converged, len(fit.likelihoods)
+        self.lower_bounds_, self.lower_bound_ = fit.likelihoods, [-math.inf, *fit.likelihoods][-1]
+        every = checks.whole_number(self.verbose_interval, "verbose_interval")
+        for round in range(0, self.n_iter_ if self.verbose else 0, every):
+            print(f"Round {round}: mean log-likelihood {fit.likelihoods[round]:.6f}")
+        if self.max_iter and not fit.converged:
+            message = "The best run did not converge. Try a larger max_iter or tol."
+            warnings.warn(message, ConvergenceWarning, stacklevel=3)
+
+    def _start(self, points: Array, rows: Rows, rng: np.random.Generator) -> Gaussians:
+        given = self._given(points.shape[1])
+        if len(given) == len(Gaussians._fields):
+            return Gaussians(**given)
+        k, how = self.n_components, checks.one_of(self.init_params, "init_params", STARTS)
+        if how in ("kmeans", "random"):
+            about, shares = _first_shares(points, k, how, rng)
+            found = mixture.from_shares(rows, shares, about, self.covariance_type, self.reg_covar)
+        else:
+            means = (seeding.plus_plus if how == "k-means++" else seeding.random_rows)(
+                points, k, None, rng
+            )
+            alone = np.full(means.shape, self.reg_covar)
+            if self.covariance_type in ("full", "tied"):
+                alone = alone[:, :, None] * np.eye(points.shape[1])
+            found = Gaussians(
+                np.full(k, 1 / k), means.astype(np.float64), alone, mixture.factors_of(alone)
+            )
+        return found._replace(**given)
+
+    def _given(self, columns: int) -> dict[str, Array]:
+        k, given = self.n_components, {}
+        spread = {"full": (k, columns, columns), "tied": (columns, columns), "diag": (k, columns)}
+        shapes = {
+            "weights": (k,),
+            "means": (k, columns),
+            "precisions": spread.get(self.covariance_type, (k,)),
+        }
+        for name, shape in shapes.items():
+            if (value := getattr(self, f"{name}_init")) is not None:
+                given[name] = check_array(value, dtype=np.float64, ensure_2d=False, allow_nd=True)
+                if given[name].shape != shape:
+                    raise ValueError(
+                        f"{name}_init should have the shape {shape}, not {given[name].shape}."
+                    )
+        if "weights" in given and (
+            given["weights"].min() < 0 or abs(given["weights"].sum() - 1) > 1e-6
+        ):
+            raise ValueError("weights_init should be normalized: not negative, and adding up to 1.")
+        if "precisions" in given:
+            precisions = self._for_each(given.pop("precisions"), (k, columns))
+            if (np.linalg.eigvalsh(precisions) if precisions.ndim == 3 else precisions).min() <= 0:
+                raise ValueError("precisions_init should be positive-definite.")
+            given["covariances"] = (
+                np.linalg.inv(precisions) if precisions.ndim == 3 else 1 / precisions
+            )
+            given["factors"] = mixture.factors_of(given["covariances"])
+        return given
+
+
+def _first_shares(points: Array, k: int, how: str, rng: np.random.Generator) -> tuple[Array, Any]:
+    """Return points near the components' means, and a function from rows to their shares."""
+    if how == "kmeans":
+        found = kmeans(points, k, rng)
+        return found.centres.astype(
+            np.float64
+        ), lambda rows: np.arange(k)[:, None] == found.labels[rows]
+    shares = rng.random((k, len(points)))
+    shares /= shares.sum(axis=0)
+    return np.tile(points.mean(axis=0, dtype=np.float64), (k, 1)), lambda rows: shares[:, rows]

@@ -1,0 +1,139 @@
+"""HDBSCAN (Campello, Moulavi and Sander, 2013): the most lasting groups over all densities."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sortal.cluster.dbscan import NOISE
+from sortal.cluster.hierarchy import linkage_matrix
+from sortal.compute.arrays import Array
+from sortal.compute.jit import kernel
+from sortal.compute.neighbours import Search
+
+
+class Condensed(NamedTuple):
+    """The hierarchy with only its real splits. Group 0 is all rows; parents come before children.
+
+    A *level* is one over a distance, so it grows as the groups get denser.
+    """
+
+    parents: Array
+    births: Array
+    sizes: Array
+    last_group: Array  # for each row, the group that it drops out of
+    last_level: Array
+
+
+class Selection(NamedTuple):
+    labels: Array
+    probabilities: Array
+    reaches: Array  # for each label, the distance at which its group joins another
+
+
+def reachability_linkage(search: Search, min_samples: int, alpha: float = 1.0) -> Array:
+    floors = search.kth_distance(min_samples) * alpha
+    firsts, seconds, costs = search.spanning_tree(floors)
+    return linkage_matrix(firsts, seconds, costs / alpha)
+
+
+def condense(matrix: Array, min_size: int) -> Condensed:
+    count, most = len(matrix) + 1, 2 * (len(matrix) + 1) // min_size + 1
+    groups, levels = np.zeros(2 * count - 1, np.int64), np.full(2 * count - 1, -1.0)
+    parents, births, sizes = np.zeros(most, np.int64), np.zeros(most), np.full(most, float(count))
+    made = _condense(matrix, min_size, groups, levels, parents, births, sizes)
+    return Condensed(parents[:made], births[:made], sizes[:made], groups[:count], levels[:count])
+
+
+def select(
+    tree: Condensed,
+    leaves_only: bool = False,
+    allow_single: bool = False,
+    epsilon: float = 0.0,
+    max_size: float = np.inf,
+) -> Selection:
+    if leaves_only:
+        chosen = ~np.isin(np.arange(len(tree.parents)), tree.parents)
+    else:
+        chosen = _most_lasting(tree, allow_single, max_size)
+    if epsilon:
+        chosen = _no_closer_than(
+            epsilon, tree, _owners(tree, chosen) == np.arange(len(chosen)), allow_single
+        )
+    owners = _owners(tree, chosen)
+    kept, owner = np.flatnonzero(owners == np.arange(len(owners))), owners[tree.last_group]
+    deaths = np.zeros(len(owners))
+    np.maximum.at(deaths, tree.last_group, tree.last_level)
+    np.maximum.at(deaths, tree.parents[1:], tree.births[1:])
+    births = tree.births.copy()
+    births[0] = 1 / epsilon if epsilon else deaths[0]
+    owner[(owner == 0) & (tree.last_level < births[0])] = NOISE  # of all rows, only the dense ones
+    with np.errstate(invalid="ignore", divide="ignore"):
+        strength = np.nan_to_num(np.minimum(tree.last_level / deaths[owner], 1), nan=1.0)
+        reaches = 1 / births[kept]
+    labels = np.where(owner < 0, NOISE, np.searchsorted(kept, owner))
+    return Selection(labels, np.where(owner < 0, 0, strength), reaches)
+
+
+def _most_lasting(tree: Condensed, allow_single: bool, max_size: float) -> Array:
+    """Mark each group that lasts longer, over its rows, than the best of its descendants do."""
+    count, above = len(tree.parents), tree.parents[1:]
+    with np.errstate(invalid="ignore"):
+        own = np.bincount(tree.last_group, tree.last_level - tree.births[tree.last_group], count)
+        own += np.bincount(above, (tree.births[1:] - tree.births[above]) * tree.sizes[1:], count)
+    allowed = (tree.sizes <= max_size).tolist()
+    allowed[0] &= allow_single
+    below, chosen = [0.0] * count, [False] * count
+    for group, parent, lasting in zip(
+        range(count)[::-1], tree.parents[::-1].tolist(), own[::-1].tolist(), strict=True
+    ):
+        chosen[group] = allowed[group] and not below[group] > lasting
+        below[parent] += lasting if chosen[group] else below[group]
+    return np.array(chosen)
+
+
+def _no_closer_than(epsilon: float, tree: Condensed, chosen: Array, allow_single: bool) -> Array:
+    result = np.zeros(len(chosen), bool)
+    for group in np.flatnonzero(chosen):
+        while group and tree.births[group] * epsilon > 1 and (tree.parents[group] or allow_single):
+            group = tree.parents[group]
+        result[group] = True
+    return result
+
+
+def _owners(tree: Condensed, chosen: Array) -> Array:
+    """Return each group's topmost chosen ancestor, itself included, or NOISE."""
+    owners = np.where(chosen, np.arange(len(chosen)), NOISE).tolist()
+    for group, parent in enumerate(tree.parents.tolist()):
+        if owners[parent] != NOISE:
+            owners[group] = owners[parent]
+    return np.array(owners)
+
+
+@kernel
+def _condense(
+    matrix: Array,
+    min_size: int,
+    groups: Array,
+    levels: Array,
+    parents: Array,
+    births: Array,
+    sizes: Array,
+) -> int:
+    """Go down the merges. A node's level is set once its rows have dropped out of their group."""
+    count, made = len(matrix) + 1, 1
+    for merge in range(count - 2, -1, -1):
+        node, level = count + merge, 1 / matrix[merge, 2]
+        one, other = np.int64(matrix[merge, 0]), np.int64(matrix[merge, 1])
+        size = 1.0 if one < count else matrix[one - count, 3]
+        other_size = matrix[merge, 3] - size
+        # Repeats of one row are no reason to split.
+        splits = levels[node] < 0 and min(size, other_size) >= min_size and level < np.inf
+        for child, own_size in ((one, size), (other, other_size)):
+            groups[child], levels[child] = groups[node], levels[node]
+            if splits:
+                parents[made], births[made], sizes[made] = groups[node], level, own_size
+                groups[child] = made
+                made += 1
+            elif levels[node] < 0 and own_size < min_size:
+                levels[child] = level
+    return made

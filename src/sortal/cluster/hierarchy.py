@@ -1,0 +1,44 @@
+"""Merges as a SciPy linkage matrix, and cutting one into groups."""
+
+import numpy as np
+
+from sortal.cluster.dbscan import in_order_of_appearance
+from sortal.compute.arrays import Array
+from sortal.compute.jit import kernel
+from sortal.compute.unions import root_of, separate
+
+
+def linkage_matrix(firsts: Array, seconds: Array, heights: Array) -> Array:
+    """Each merge is given by any one row of each side, and its height."""
+    order = np.argsort(heights, kind="stable")
+    count = len(heights) + 1
+    matrix = np.empty((count - 1, 4))
+    matrix[:, 2] = heights[order]
+    ends = (each[order].astype(np.int64) for each in (firsts, seconds))
+    _name_merges(*ends, separate(2 * count - 1), matrix)
+    return matrix
+
+
+def cut(matrix: Array, k: int) -> Array:
+    """Return the labels of k groups: those that there are before the last k - 1 merges."""
+    count = len(matrix) + 1
+    tops = np.arange(2 * count - 1)
+    _pass_down(matrix[: count - k, :2].astype(np.int64), count, tops)
+    return in_order_of_appearance(tops[:count])
+
+
+@kernel
+def _name_merges(firsts: Array, seconds: Array, parents: Array, matrix: Array) -> None:
+    count = len(matrix) + 1
+    for merge in range(len(matrix)):
+        one, other = root_of(parents, firsts[merge]), root_of(parents, seconds[merge])
+        parents[one] = parents[other] = count + merge
+        matrix[merge, 0], matrix[merge, 1], matrix[merge, 3] = min(one, other), max(one, other), 0
+        for side in (one, other):
+            matrix[merge, 3] += 1 if side < count else matrix[side - count, 3]
+
+
+@kernel
+def _pass_down(children: Array, count: int, tops: Array) -> None:
+    for merge in range(len(children) - 1, -1, -1):
+        tops[children[merge, 0]] = tops[children[merge, 1]] = tops[count + merge]

@@ -1,0 +1,128 @@
+"""K-medoids by eager swaps (FasterPAM: Schubert and Rousseeuw, 2021), with no distance matrix.
+
+Distances are worked out afresh for a wave of candidates at a time, which is quicker than fetching
+them from a matrix too large for the cache.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sortal.cluster.seeding import draw
+from sortal.compute.arrays import Array
+from sortal.compute.blocks import cut_every, map_blocks
+from sortal.compute.jit import kernel
+from sortal.compute.spaces import Space
+
+BLOCK, WAVE = 64, 8  # candidates in a block, and blocks that are judged against the same medoids
+ROWS_AT_ONCE = 1_024
+START_ROWS, START_ROWS_PER_GROUP = 2_000, 40
+
+
+class Medoids(NamedTuple):
+    rows: Array
+    labels: Array
+    loss: float
+    passes: int
+
+
+def kmedoids(
+    space: Space, k: int, rng: np.random.Generator, max_passes: int = 100, tolerance: float = 1e-4
+) -> Medoids:
+    """Stop when a pass over all candidates cuts the loss by no more than the share `tolerance`."""
+    count, size = len(space), START_ROWS + START_ROWS_PER_GROUP * k
+    if count > 2 * size:
+        some = np.sort(rng.choice(count, size, replace=False))
+        start = some[kmedoids(space[some], k, rng, max_passes, tolerance).rows]
+    else:
+        start = _spread_out(space, k, rng)
+    state = _State(space, start)
+    order = rng.permutation(count)
+    waves = [order[cut] for cut in cut_every(count, min(BLOCK * WAVE, max(count // 4, BLOCK)))]
+    losses = [state.loss]
+    while len(losses) <= max_passes * len(waves):
+        state.try_swaps(waves[(len(losses) - 1) % len(waves)])
+        losses.append(state.loss)
+        if len(losses) > len(waves) and losses[-1] >= (1 - tolerance) * losses[-1 - len(waves)]:
+            break
+    labels = state.distances.argmin(axis=1)
+    return Medoids(state.medoids, labels, state.loss, -(-(len(losses) - 1) // len(waves)))
+
+
+def _spread_out(space: Space, k: int, rng: np.random.Generator) -> Array:
+    """Take each medoid as the best of a few rows, drawn with odds by distance from the others."""
+    chosen, nearest = [], np.full(len(space), np.inf)
+    odds = np.ones(len(space))
+    for _ in range(k):
+        candidates = draw(odds, 8, rng)
+        distances = np.minimum(space[candidates].to(space), nearest)
+        best = distances.sum(axis=1).argmin()
+        chosen.append(candidates[best])
+        nearest = distances[best]
+        odds = nearest.copy() if nearest.any() else np.ones(len(space))
+        odds[chosen] = 0
+    return np.array(chosen)
+
+
+class _State:
+    """The medoids, and each row's distances to its nearest and its next nearest."""
+
+    def __init__(self, space: Space, medoids: Array) -> None:
+        self.space, self.medoids = space, medoids
+        self.parts = [(cut, space[cut]) for cut in cut_every(len(space), ROWS_AT_ONCE)]
+        self.distances = np.array(space.to(space[medoids]), np.float64)
+        self.labels, (self.first, self.second) = (
+            np.empty(len(space), np.int64),
+            np.empty((2, len(space))),
+        )
+        _rank(self.distances, self.labels, self.first, self.second)
+        self.loss = float(self.first.sum())
+
+    def try_swaps(self, candidates: Array) -> None:
+        blocks = [candidates[cut] for cut in cut_every(len(candidates), BLOCK)]
+        losses = np.hstack(map_blocks(self._losses_after, blocks))
+        best = losses.min(axis=1)
+        # One swap makes the others' figures stale, so each is checked again before it is made.
+        for medoid in np.argsort(best, kind="stable")[: np.count_nonzero(best < self.loss)]:
+            self._try(medoid, candidates[losses[medoid].argmin()])
+
+    def _losses_after(self, candidates: Array) -> Array:
+        """Return the loss if each candidate took the place of each medoid."""
+        others, sums = self.space[candidates], np.zeros((len(self.medoids) + 1, len(candidates)))
+        for cut, part in self.parts:
+            distances = np.ascontiguousarray(part.to(others))
+            _add_losses(distances, self.labels[cut], self.first[cut], self.second[cut], sums)
+        return sums[:-1] + sums[-1]
+
+    def _try(self, medoid: int, candidate: int) -> None:
+        distances = self.space[[candidate]].to(self.space)[0]
+        loss = float(
+            np.minimum(distances, np.where(self.labels == medoid, self.second, self.first)).sum()
+        )
+        if loss < self.loss * (1 - 1e-12) and candidate not in self.medoids:
+            self.medoids[medoid], self.distances[:, medoid], self.loss = candidate, distances, loss
+            _rank(self.distances, self.labels, self.first, self.second)
+
+
+@kernel
+def _rank(distances: Array, labels: Array, first: Array, second: Array) -> None:
+    for row in range(len(distances)):
+        label, least, runner_up = 0, np.inf, np.inf
+        for medoid in range(distances.shape[1]):
+            distance = distances[row, medoid]
+            label = medoid if distance < least else label
+            least, runner_up = min(least, distance), min(runner_up, max(least, distance))
+        labels[row], first[row], second[row] = label, least, runner_up
+
+
+@kernel
+def _add_losses(distances: Array, labels: Array, first: Array, second: Array, sums: Array) -> None:
+    """The last row of `sums` is the loss with a candidate added; the others, what a removal adds."""
+    shared = sums[-1]
+    for row in range(len(distances)):
+        own, nearest, runner_up = sums[np.uint64(labels[row])], first[row], second[row]
+        for candidate in range(distances.shape[1]):
+            distance = np.float64(distances[row, candidate])
+            with_all = distance if distance < nearest else nearest
+            shared[candidate] += with_all
+            own[candidate] += (distance if distance < runner_up else runner_up) - with_all

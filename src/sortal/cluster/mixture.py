@@ -1,0 +1,160 @@
+"""Gaussian mixtures by expectation and maximisation (Dempster, Laird and Rubin, 1977)."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from sortal.compute import gaussians
+from sortal.compute.arrays import Array
+from sortal.compute.blocks import USUAL_BLOCKS, cut, cut_every, map_blocks
+from sortal.compute.distances import as_tiles
+from sortal.compute.simd import DOUBLES
+
+COVARIANCE_TYPES = ("full", "tied", "diag", "spherical")
+LEAST_SHARE = 10 * np.finfo(float).eps  # keeps an empty component from dividing by zero
+MOST_BLOCK_CELLS = 1 << 18  # a block's rows and shares stay in the cache between its passes
+
+
+class Gaussians(NamedTuple):
+    """Covariances and factors are (k, columns, columns), or (k, columns) where they are diagonal."""
+
+    weights: Array
+    means: Array
+    covariances: Array
+    factors: Array
+
+
+class Fit(NamedTuple):
+    mixture: Gaussians
+    likelihoods: list[float]  # the mean log-likelihood at the start of each round
+    converged: bool
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Rows in blocks of tiles."""
+
+    cuts: list[slice]
+    tiles: list[Array]
+
+    @classmethod
+    def of(cls, points: Array, k: int) -> "Rows":
+        count, columns = points.shape
+        usual = cut(count, k * columns * (columns + 8))[0].stop
+        size = max(min(usual, MOST_BLOCK_CELLS // (k + columns)), 16 * columns, 256)
+        cuts = cut_every(count, -(-size // DOUBLES) * DOUBLES)
+        return cls(
+            cuts,
+            map_blocks(lambda rows: as_tiles(points[rows].astype(np.float64, copy=False)), cuts),
+        )
+
+    def log_densities(self, mixture: Gaussians) -> Array:
+        """Return (rows, k): the log of each component's weight times its density."""
+        parts = map_blocks(lambda block: _log_densities(block, mixture), self.tiles)
+        return np.hstack(parts)[:, : self.cuts[-1].stop].T
+
+
+def _log_densities(tiles: Array, mixture: Gaussians) -> Array:
+    with np.errstate(divide="ignore"):
+        return gaussians.log_densities(
+            tiles, mixture.means, mixture.factors, np.log(mixture.weights)
+        )
+
+
+def from_shares(
+    rows: Rows, shares: Callable[[slice], Array], about: Array, kind: str, floor: float
+) -> Gaussians:
+    """Estimate a mixture from (k, rows) shares. `about` is near the means, so no digits are lost."""
+
+    def sums(block: int) -> tuple[Array, ...]:
+        tiles, given = rows.tiles[block], shares(rows.cuts[block])
+        whole = np.zeros((len(about), len(tiles) * DOUBLES))
+        whole[:, : given.shape[1]] = given
+        return gaussians.moments(tiles, whole, about, kind in ("full", "tied"))
+
+    return _estimate(*_added(sums, len(rows.cuts)), about, kind, floor)
+
+
+def improve(
+    rows: Rows,
+    mixture: Gaussians,
+    kind: str,
+    floor: float,
+    max_rounds: int,
+    tolerance: float,
+    before: float = -np.inf,
+) -> Fit:
+    """Run until the mean log-likelihood changes by less than `tolerance`."""
+
+    def sums(block: int) -> tuple[Array, ...]:
+        tiles, own = rows.tiles[block], rows.cuts[block]
+        shares = _log_densities(tiles, mixture)
+        likelihood = np.array(gaussians.to_shares(shares, own.stop - own.start))
+        return likelihood, *gaussians.moments(
+            tiles, shares, mixture.means, kind in ("full", "tied")
+        )
+
+    likelihoods = [before]
+    for _ in range(max_rounds):
+        likelihood, *moments = _added(sums, len(rows.cuts))
+        mixture = _estimate(*moments, mixture.means, kind, floor)
+        likelihoods.append(float(likelihood) / rows.cuts[-1].stop)
+        if abs(likelihoods[-1] - likelihoods[-2]) < tolerance:
+            return Fit(mixture, likelihoods[1:], converged=True)
+    return Fit(mixture, likelihoods[1:], converged=False)
+
+
+def _added(sums: Callable[[int], tuple[Array, ...]], blocks: int) -> list[Array]:
+    totals: list[Array] = []
+    for wave in cut_every(blocks, USUAL_BLOCKS):
+        for parts in map_blocks(sums, range(blocks)[wave]):
+            totals = (
+                [total + part for total, part in zip(totals, parts, strict=True)]
+                if totals
+                else list(parts)
+            )
+    return totals
+
+
+def centred(totals: Array, sums: Array, products: Array, about: Array) -> tuple[Array, Array]:
+    """Return the means, and the sums of products about them, from `gaussians.moments`."""
+    shifts = sums / (totals[:, None] + LEAST_SHARE)
+    outer = shifts[:, :, None] * sums[:, None, :] if products.ndim == 3 else shifts * sums
+    return about + shifts, products - outer
+
+
+def _estimate(
+    totals: Array, sums: Array, products: Array, about: Array, kind: str, floor: float
+) -> Gaussians:
+    means, scatter = centred(totals, sums, products, about)
+    totals = totals + LEAST_SHARE
+    if kind == "tied":
+        scatter = scatter.sum(axis=0) * (totals / totals.sum())[:, None, None]
+    elif kind == "spherical":
+        scatter = np.repeat(scatter.mean(axis=1, keepdims=True), means.shape[1], axis=1)
+    ridge = floor * np.eye(means.shape[1]) if scatter.ndim == 3 else floor
+    covariances = (scatter.T / totals).T + ridge
+    return Gaussians(totals / totals.sum(), means, covariances, factors_of(covariances))
+
+
+def factors_of(covariances: Array) -> Array:
+    """Return upper triangular U with U U' the inverse, or one over the deviations."""
+    try:
+        if covariances.ndim == 3:
+            return np.triu(np.linalg.inv(np.linalg.cholesky(covariances)).transpose(0, 2, 1))
+        if (covariances > 0).all():
+            return covariances**-0.5
+    except np.linalg.LinAlgError:
+        pass
+    raise ValueError(
+        "A component has an ill-defined covariance, having collapsed onto too few distinct rows. "
+        "Decrease the number of components, increase reg_covar, or scale the data."
+    )
+
+
+def parameter_count(k: int, columns: int, kind: str) -> int:
+    triangle = columns * (columns + 1) // 2
+    spread = {"full": k * triangle, "tied": triangle, "diag": k * columns, "spherical": k}[kind]
+    return spread + k * columns + k - 1

@@ -1,0 +1,175 @@
+"""Searches of a tree within a radius. None lists the neighbours, so memory stays linear."""
+
+from functools import partial
+
+import numpy as np
+
+from sortal.compute import simd
+from sortal.compute import tree as trees
+from sortal.compute.arrays import Array
+from sortal.compute.jit import inlined, kernel
+from sortal.compute.simd import bits, load
+from sortal.compute.tree import (
+    EMPTY,
+    LEAF,
+    NO_LEAF,
+    Tree,
+    Walk,
+    enter,
+    gaps_to,
+    next_node,
+    pop_lane,
+    start,
+)
+from sortal.compute.unions import flatten, join, root_of, separate
+
+# Rows are linked first inside each leaf, then to the leaves just before it, then to all the rest.
+# By then most nodes are wholly inside one set, and are passed over at a glance.
+LEAF_WINDOWS = ((0, 0), (1, 24), (25, 2**40))
+
+
+def sums_within(tree: Tree, queries: Tree, radius: float, values: Array, enough: float) -> Array:
+    """Add up the (rows, n) `values` of each query's neighbours, until the first reaches `enough`."""
+    tiles = trees.leaf_tiles(values, 0)
+    sums = np.zeros((len(queries.points), values.shape[1]))
+    trees.walk_leaves(tree, queries, partial(_sums, tree, queries, radius, tiles, enough, sums))
+    return sums
+
+
+def lowest_within(tree: Tree, queries: Tree, radius: float, labels: Array) -> Array:
+    """Return the lowest label among each query's neighbours; infinite labels do not count."""
+    floats, lowest = trees.padded(labels, np.inf), np.full(len(queries.points), np.inf)
+    trees.walk_leaves(tree, queries, partial(_lowest, tree, queries, radius, floats, lowest))
+    return lowest
+
+
+def linked_sets(tree: Tree, radius: float, member: Array) -> Array:
+    """Return each row's root, where members within the radius of each other are in one set."""
+    parents = separate(len(tree.points))
+    for window in LEAF_WINDOWS:
+        roots = trees.padded(np.where(member, parents, np.nan), np.nan)
+        sets = roots, trees.node_groups(tree, np.where(member, parents, EMPTY)), parents
+        trees.walk_leaves(tree, tree, partial(_link, tree, radius, sets, window))
+        flatten(parents)
+    return parents
+
+
+@kernel
+def _sums(
+    tree: Tree,
+    queries: Tree,
+    radius: float,
+    values: Array,
+    enough: float,
+    sums: Array,
+    walk: Walk,
+    first: int,
+    stop: int,
+) -> None:
+    count = values.shape[1]
+    for leaf in range(first, stop):
+        start(walk, queries, leaf, radius)
+        waiting = (1 << trees.leaf_size(queries, leaf)) - 1
+        while waiting and (node := next_node(walk)) >= 0:
+            lanes = bits(gaps_to(tree, node, queries, leaf) <= radius) & waiting
+            found = enter(walk, tree, node, queries, leaf, lanes)
+            while found != NO_LEAF and lanes:
+                lane, lanes = pop_lane(lanes)
+                near, row = (
+                    load(walk.distances, lane * LEAF) <= radius,
+                    np.uint64(leaf * LEAF + lane),
+                )
+                for column in range(count):
+                    own = load(values, (found * count + column) * LEAF)
+                    sums[row, column] += simd.total(simd.where(near, own, 0))
+                waiting &= ~(np.int64(sums[row, 0] >= enough) << lane)
+
+
+@kernel
+def _lowest(
+    tree: Tree,
+    queries: Tree,
+    radius: float,
+    labels: Array,
+    lowest: Array,
+    walk: Walk,
+    first: int,
+    stop: int,
+) -> None:
+    for leaf in range(first, stop):
+        start(walk, queries, leaf, radius)
+        while (node := next_node(walk)) >= 0:
+            lanes = bits(gaps_to(tree, node, queries, leaf) <= load(walk.reach, 0))
+            found = enter(walk, tree, node, queries, leaf, lanes)
+            while found != NO_LEAF and lanes:
+                lane, lanes = pop_lane(lanes)
+                row, near = leaf * LEAF + lane, bits(load(walk.distances, lane * LEAF) <= radius)
+                while near := near & bits(load(labels, found * LEAF) < lowest[row]):
+                    lowest[row] = labels[found * LEAF + simd.lowest_bit(near)]
+
+
+@kernel
+def _link(
+    tree: Tree,
+    radius: float,
+    sets: tuple[Array, Array, Array],
+    window: tuple[int, int],
+    walk: Walk,
+    first: int,
+    stop: int,
+) -> None:
+    """`sets` has each row's root and each node's, as they were before this pass, and the parents."""
+    roots, node_roots, parents = sets
+    for leaf in range(first, stop):
+        start(walk, tree, leaf, radius)
+        members, own = bits(load(roots, leaf * LEAF) <= np.inf), node_roots[tree.leaf_nodes[leaf]]
+        while members and (node := next_node(walk)) >= 0:
+            theirs = node_roots[node]
+            if tree.spans[node, 0] > leaf - window[0] or tree.spans[node, 1] <= leaf - window[1]:
+                continue
+            if theirs == EMPTY or (
+                min(own, theirs) >= 0 and root_of(parents, own) == root_of(parents, theirs)
+            ):
+                continue
+            lanes = bits(gaps_to(tree, node, tree, leaf) <= radius) & members
+            found = enter(walk, tree, node, tree, leaf, lanes)
+            if found == leaf:
+                _link_inside(walk, radius, members, leaf * LEAF, parents)
+            elif found != NO_LEAF:
+                _link_across(walk, radius, lanes, leaf * LEAF, found * LEAF, roots, parents)
+
+
+@inlined
+def _link_inside(walk: Walk, radius: float, members: int, first: int, parents: Array) -> None:
+    while members:
+        root, members = pop_lane(members)
+        frontier = 1 << root
+        while frontier:
+            lane, frontier = pop_lane(frontier)
+            parents[first + lane] = first + root
+            near = bits(load(walk.distances, lane * LEAF) <= radius) & members
+            frontier, members = frontier | near, members & ~near
+
+
+@inlined
+def _link_across(
+    walk: Walk, radius: float, lanes: int, first: int, other: int, roots: Array, parents: Array
+) -> None:
+    """Join each set on this side with each set that it touches on the other, once."""
+    others = bits(load(roots, other) <= np.inf)
+    while lanes:
+        root = roots[first + simd.lowest_bit(lanes)]
+        mates, near = _in_set(roots, first, root) & lanes, 0
+        lanes &= ~mates
+        while mates:
+            lane, mates = pop_lane(mates)
+            near |= bits(load(walk.distances, lane * LEAF) <= radius) & others
+        while near:
+            their_root = roots[other + simd.lowest_bit(near)]
+            join(parents, np.int64(root), np.int64(their_root))
+            near &= ~_in_set(roots, other, their_root)
+
+
+@inlined
+def _in_set(roots: Array, first: int, root: float) -> int:
+    return bits(simd.magnitude(load(roots, first) - root) <= 0)
