@@ -13,6 +13,7 @@ BLANKS = frozenset(
 )
 # Among numbers or dates these too mean "no value". Among words they are answers in their own right.
 NO_VALUE = BLANKS | {"none", "nil", "unknown", "missing", "undefined", "not available", "n.d."}
+NO_VALUE |= {"0000-00-00", "0000-00-00 00:00:00"}  # as MySQL writes no date
 YES = frozenset({"yes", "y", "true", "t", "1", "ja", "j", "oui", "si", "sí", "sim", "wahr", "vrai"})
 NO = frozenset({"no", "n", "false", "f", "0", "nein", "nee", "non", "não", "falsch", "faux"})
 

@@ -22,6 +22,8 @@ _MOMENT = (
     r"(?:[-/., ] ?(?P<c>\d{4}|\d{1,2}))?"
     rf"(?:(?:t|,? ){_CLOCK} ?(?P<zone>z|utc|gmt|[+-]\d\d(?::?\d\d)?)?)?$"
 )
+_UNSPACED = r"^(\d\d?)([a-z]{3})(\d{4})[: ]?"  # 05JAN2024, as SAS and Stata write it
+_MONTH_ALONE = r"^([a-z]{3,9})[- ](\d{4})$"
 _ISO_FORMATS = ("%Y-%m-%d", "%Y-%m-%d %H:%M:%S%.f", "%Y-%m-%dT%H:%M:%S%.f")
 LAST_SHORT_YEAR = 68  # as in POSIX: 68 is 2068, and 69 is 1969
 
@@ -102,24 +104,24 @@ def _both_ways(cells: pl.Series) -> pl.DataFrame:
 
 
 def _take_apart(text: pl.Series) -> pl.DataFrame:
-    parts = text.str.to_lowercase().str.extract_groups(_MOMENT).struct.unnest()
+    text = text.str.to_lowercase().str.replace(_UNSPACED, "${1} ${2} ${3} ").str.strip_chars_end()
+    text = text.str.replace(_MONTH_ALONE, "1 ${1} ${2}")
+    parts = text.str.extract_groups(_MOMENT).struct.unnest()
     a, b, c = pl.col("a"), pl.col("b"), pl.col("c")
     year_first, a_named, b_named = a.str.contains(r"^\d{4}$"), _is_word(a), _is_word(b)
     zone = pl.col("zone").str.replace(":", "")
     hours, minutes = (zone.str.slice(at, 2).cast(pl.Int64, strict=False) for at in (1, 3))
-    offset = (hours * 60 + minutes.fill_null(0)) * pl.when(zone.str.head(1) == "-").then(
-        -1
-    ).otherwise(1)
+    sign = pl.when(zone.str.head(1) == "-").then(-1).otherwise(1)
+    offset = sign * (hours * 60 + minutes.fill_null(0))
     clock = pl.when(pl.col("hour").is_null()).then(0).otherwise(_microseconds())
     shift = pl.duration(microseconds=clock, minutes=-offset.fill_null(0))
 
     def moment(month_first: bool) -> pl.Expr:
         leads = a_named | (~b_named & month_first)
-        year = pl.when(year_first).then(a).when(c.str.len_bytes() > 1).then(c)
-        year = year.cast(pl.Int32, strict=False)
-        year = year + pl.when(year > 99).then(0).when(year > LAST_SHORT_YEAR).then(1900).otherwise(
-            2000
-        )
+        written = pl.when(year_first).then(a).when(c.str.len_bytes() > 1).then(c)
+        year = written.cast(pl.Int32, strict=False)
+        century = pl.when(year > LAST_SHORT_YEAR).then(1900).otherwise(2000)
+        year = pl.when(year > 99).then(year).otherwise(century + year)
         month = pl.when(~year_first & leads).then(a).otherwise(b).replace(_MONTH_NUMBERS)
         whole_month = pl.when(b.str.len_bytes() == 2).then(pl.lit("1"))  # as in 2024-03
         day = pl.when(year_first).then(c.fill_null(whole_month)).when(leads).then(b).otherwise(a)

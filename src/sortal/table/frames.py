@@ -54,9 +54,8 @@ def _from_pandas(frame: Any) -> pl.DataFrame:
             has_arrow and cells.dtype != object and cells.dtype.name[:6] not in ("period", "interv")
         ):
             is_coded = cells.dtype.name == "category"
-            columns.append(
-                pl.from_pandas(cells.astype("string") if is_coded else cells).alias(name)
-            )
+            plain: Any = pl.from_pandas(cells.astype("string") if is_coded else cells)
+            columns.append(plain.alias(name))
         else:
             columns.append(
                 _series(name, cells.astype(object).where(cells.notna(), None).to_numpy())

@@ -254,7 +254,7 @@ def _stand_ins(values: Array) -> tuple[float, ...]:
     if re.fullmatch(r"-(9+(\.9+)?|\d0*)", f"{low:.12g}") and counts[0] > 1:
         rest = distinct[1 : -1 if found else None]
         far = rest[0] - low > rest[-1] - rest[0]
-        # A lone negative among counts or amounts, and more common than its neighbours would have it.
+        # A lone negative among counts or amounts: set apart, or far commoner than its neighbours.
         apart = rest[0] - low > 4 * (rest[1] - rest[0]) or counts[0] > 5 * counts[1:4].max()
         if far or (rest[0] >= 0 and apart):
             found.append(low)

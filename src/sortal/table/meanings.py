@@ -57,8 +57,11 @@ def names_a_category(name: str) -> bool:
 
 
 def names_a_code(name: str) -> bool:
-    tests = names_a_person, names_a_contact, names_an_id, names_a_serial, names_a_category
-    return any(test(name) for test in tests)
+    return names_an_identifier(name) or names_a_serial(name) or names_a_category(name)
+
+
+def names_an_identifier(name: str) -> bool:
+    return names_a_person(name) or names_a_contact(name) or names_an_id(name)
 
 
 def names_a_moment(name: str) -> bool:
@@ -82,7 +85,8 @@ def names_an_outcome(name: str, others: list[str]) -> bool:
 def names_a_protected_trait(name: str) -> bool:
     return _says(
         name,
-        r"(.* )?race( (group|category|code|name))?|(.* )?(racial|ethnic|religio|sexual ?orient|sexuality).*",
+        r"(.* )?race( (group|category|code|name))?"
+        r"|(.* )?(racial|ethnic|religio|sexual ?orient|sexuality).*",
     )
 
 

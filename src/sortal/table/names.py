@@ -8,12 +8,13 @@ from collections.abc import Iterable, Sequence
 from sortal.errors import InputError
 
 Names = str | Sequence[str] | None
+_UNSEEN = dict.fromkeys(map(ord, "\0\u200b\ufeff"))
 _WORD_BREAK = re.compile(r"[\W_]+|(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 
 
 def folded(text: str) -> str:
     """Return the form in which texts that differ only in case, spacing or width are equal."""
-    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+    return " ".join(unicodedata.normalize("NFKC", text).translate(_UNSEEN).casefold().split())
 
 
 def words(name: str) -> list[str]:

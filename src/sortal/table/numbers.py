@@ -9,8 +9,8 @@ from sortal.table.cells import Evidence, examples_of, with_closer_look
 _UNIT = (
     r"(?:[A-Z]{0,2}\p{Sc}|%|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|BRL|SEK|NOK|DKK|PLN|kr\.?|zł|Kč)"
 )
-# Leading zeros, a dialling prefix, or more digits than a number can hold: all would be lost.
-CODE = r"^(?:0\d+|\+\d{7,}|\d{19,})$"
+# Leading zeros, a dialling prefix, more digits than a number can hold, or a part number like 12E3.
+CODE = r"^(?:0\d+|\+\d{7,}|\d{19,}|\d{2,}E\d+)$"
 LARGEST_EXACT = 2**53
 
 
@@ -26,6 +26,7 @@ _POINT, _COMMA = _pattern(r"\.", ","), _pattern(",", r"\.")
 @dataclass(frozen=True)
 class NumberEvidence(Evidence):
     codes: int
+    dressed: int  # numbers that are not in plain form
     point: int  # cells that make sense only with a decimal point
     comma: int
     fractions_if_point: int
@@ -41,6 +42,7 @@ def weigh(cells: pl.Series) -> NumberEvidence:
         read=text.count() - len(unread),
         unread=len(unread),
         codes=int(text.str.contains(CODE).sum()),
+        dressed=text.count() - len(unread) - text.cast(pl.Float64, strict=False).count(),
         point=int((point.is_not_null() & comma.is_null()).sum()),
         comma=int((comma.is_not_null() & point.is_null()).sum()),
         fractions_if_point=_fractions(point.fill_null(comma), text),
@@ -52,7 +54,7 @@ def weigh(cells: pl.Series) -> NumberEvidence:
 
 
 def parse(cells: pl.Series, decimal: str, whole: bool, keep_unread: bool) -> pl.Series:
-    """Return the numbers. With `keep_unread` they stay text, in plain form, among the other cells."""
+    """Return the numbers. With `keep_unread` they stay text, in plain form, among the rest."""
     both = _both_ways(cells)
     first, second = ("point", "comma") if decimal == "." else ("comma", "point")
     numbers = both[first].fill_null(both[second])
@@ -63,6 +65,14 @@ def parse(cells: pl.Series, decimal: str, whole: bool, keep_unread: bool) -> pl.
         unread = cells.set(both["text"].is_null(), None)
         numbers = numbers.cast(pl.String).fill_null(unread)
     return numbers.alias(cells.name)
+
+
+def whole_if_possible(cells: pl.Series) -> pl.Series:
+    """Return 17850.0 as 17850, if all of a column's values are like that."""
+    if not cells.dtype.is_float():
+        return cells
+    is_whole = (cells == cells.floor()) & (cells.abs() < LARGEST_EXACT)
+    return cells.cast(pl.Int64) if is_whole.all() else cells
 
 
 def _both_ways(cells: pl.Series) -> pl.DataFrame:
@@ -81,6 +91,8 @@ def _both_ways(cells: pl.Series) -> pl.DataFrame:
 def _take_apart(text: pl.Series) -> pl.DataFrame:
     cell = pl.col("text").str.replace_all("[−–]", "-")
     bare = cell.str.replace(_UNIT, "").str.strip_chars()
+    # The accounting format shows zero as a currency sign and a dash.
+    bare = pl.when(bare == "-").then(pl.lit("0")).otherwise(bare)
     negative = bare.str.contains(r"^(?:-.*[^-]|[^-].*-|\(.*\))$")
     digits = bare.str.replace(r"^(?:[-+](.*)|(.*)-|\((.*)\))$", "${1}${2}${3}").str.strip_chars()
 

@@ -11,7 +11,9 @@ from sortal.progress import announce
 from sortal.table import limits
 from sortal.table.files import read_files
 from sortal.table.frames import as_frame
+from sortal.table.meanings import names_an_identifier
 from sortal.table.names import distinct
+from sortal.table.numbers import whole_if_possible
 from sortal.table.parsing import parse_cells
 from sortal.table.reading import Findings, Reading
 from sortal.table.source import Table
@@ -48,4 +50,7 @@ def _checked(cells: pl.Series, findings: Findings) -> pl.Series:
         limits.check_cell(longest or 0, f"{findings.name}, column {cells.name},")  # type: ignore[arg-type]
     if cells.dtype == pl.Object:
         return pl.Series([None if cell is None else str(cell) for cell in cells], dtype=pl.String)
-    return cells.fill_nan(None) if cells.dtype.is_float() and cells.is_nan().any() else cells
+    if cells.dtype.is_float() and cells.is_nan().any():
+        cells = cells.fill_nan(None)
+    # One blank is enough for pandas to turn customer 17850 into 17850.0.
+    return whole_if_possible(cells) if names_an_identifier(cells.name) else cells

@@ -14,14 +14,15 @@ import polars as pl
 
 from sortal.errors import InputError
 from sortal.table import dates, numbers
-from sortal.table.cells import Evidence, is_figure, tidied
-from sortal.table.meanings import names_a_code
+from sortal.table.cells import Evidence, tidied
+from sortal.table.meanings import names_a_code, names_an_identifier
 from sortal.table.names import match
 from sortal.table.reading import Findings, Habits, Reading
 from sortal.table.source import Table
 
 Change = Callable[[pl.Series], pl.Series]
-GLIMPSE = 300
+Test = Callable[[pl.Series], Evidence]
+GLIMPSE = 300  # rows, spread evenly
 MOST_UNREAD = 0.1  # of a column's cells; with more, it is words that happen to include numbers
 
 
@@ -53,34 +54,33 @@ def parse_cells(table: Table, reading: Reading, findings: Findings) -> Table:
     return table.transform(partial(_changed, changes))
 
 
-def _suggested(table: Table, cells: pl.Series, kind: str | None) -> Any:
+def _suggested(table: Table, cells: pl.Series, kind: str | None) -> Test | None:
     """Return the test that all of a column's cells should be put to, if any."""
+    may_be_dates = kind == "date" or (kind is None and not names_a_code(cells.name))
     if cells.dtype.is_integer():
-        could_be = kind == "date" or (kind is None and not names_a_code(cells.name))
-        return _weigh_digits if could_be and _all_read(_weigh_digits(cells)) else None
+        return _weigh_digits if may_be_dates and _all_read(_weigh_digits(cells)) else None
     if cells.dtype != pl.String or kind == "text":
         return None
-    if not (text := tidied(cells).drop_nulls()).len():
-        text = pl.concat(table.map(partial(_first_values, cells.name)))
-    if kind != "date" and kind != "number" and text.str.contains(r"\d").mean() in (None, 0):
-        return None if len(text) else numbers.weigh
-    if kind != "date" and 2 * numbers.weigh(text).read >= len(text):
-        is_date = kind is None and _all_read(_weigh_digits(text)) and not names_a_code(cells.name)
-        return _weigh_digits if is_date else numbers.weigh
     if kind == "number":
         return numbers.weigh
-    if kind not in (None, "date") or not (
-        kind or any(map(is_figure, text.head(20))) or _dated(text)
-    ):
+    text = tidied(cells).drop_nulls()
+    if text.is_empty():  # a sparse column, whose values the glimpse missed
+        text = pl.concat(table.map(partial(_first_values, cells.name)))
+    if kind != "date" and not text.str.contains(r"\d").any():
         return None
-    for test in (_weigh_digits, _weigh_times):
-        if _all_read(test(text)):
-            return test
-    return dates.weigh if kind or _dated(text) else None
+    if may_be_dates and _all_read(_weigh_digits(text)):
+        return _weigh_digits
+    if kind != "date" and _mostly_read(numbers.weigh(text)):
+        return numbers.weigh
+    if kind not in (None, "date"):
+        return None
+    if _all_read(_weigh_times(text)):
+        return _weigh_times
+    return dates.weigh if kind or _mostly_read(dates.weigh(text)) else None
 
 
-def _dated(text: pl.Series) -> bool:
-    return 2 * dates.weigh(text).read >= len(text)
+def _mostly_read(evidence: Evidence) -> bool:
+    return evidence.read >= evidence.unread
 
 
 def _first_values(name: str, block: pl.DataFrame) -> pl.Series:
@@ -100,7 +100,7 @@ def _weigh_times(cells: pl.Series) -> Evidence:
     return _counted(cells, dates.times_of_day(cells))
 
 
-_SIMPLE: dict[Any, Change] = {_weigh_digits: _digit_dates, _weigh_times: dates.times_of_day}
+_SIMPLE: dict[Test, Change] = {_weigh_digits: _digit_dates, _weigh_times: dates.times_of_day}
 
 
 def _counted(cells: pl.Series, read: pl.Series) -> Evidence:
@@ -151,22 +151,35 @@ def _number_change(
         return None
     if found.unread and names_a_code(name):
         return None
-    own = _majority({".": found.point, ",": found.comma})
-    decimal = reading.told.decimal or own or habits.decimal
-    if decimal is None and found.doubtful:
-        example = found.doubtful[0]
-        # Where the decimal mark is a comma, files are not separated by commas.
-        if findings.separator == ";" or (findings.separator != "," and "," in example):
-            raise InputError(
-                f"In {findings.name}, column {name}: {example} could be a fraction or thousands. "
-                "Settle it with --decimal point or --decimal comma."
-            )
-        if "," in example:
-            findings.note(f"{name}: the comma in {example} was taken to separate thousands.")
+    if found.dressed and not found.units and names_an_identifier(name):
+        return None  # 612 345 678 is how the phone number is written
+    decimal = reading.told.decimal or _decimal_mark(name, found, habits, findings)
     if found.units:
         findings.units[name] = found.units[0]
     whole = not (found.fractions_if_comma if decimal == "," else found.fractions_if_point)
-    return partial(numbers.parse, decimal=decimal or ".", whole=whole, keep_unread=found.unread > 0)
+    return partial(numbers.parse, decimal=decimal, whole=whole, keep_unread=found.unread > 0)
+
+
+def _decimal_mark(
+    name: str, found: numbers.NumberEvidence, habits: Habits, findings: Findings
+) -> str:
+    shown = _majority({".": found.point, ",": found.comma}) or habits.decimal
+    mixed = found.point and found.comma
+    if not found.doubtful or (shown and not mixed):
+        return shown or "."
+    example, separator = found.doubtful[0], findings.separator
+    # Where the decimal mark is a comma, files are not separated by commas.
+    if mixed or separator == ";" or (separator != "," and "," in example):
+        cause = "mixes both decimal marks, so " if mixed else ""
+        raise InputError(
+            f"In {findings.name}, column {name}: {cause}{example} could be a fraction or "
+            "thousands. Settle it with --decimal point or --decimal comma."
+        )
+    if "," in example:
+        findings.note(f"{name}: the comma in {example} was taken to separate thousands.")
+    elif separator != ",":
+        findings.note(f"{name}: the point in {example} was taken as a decimal point.")
+    return "."
 
 
 def _date_change(

@@ -1,6 +1,7 @@
 """Read a sheet of an Excel or OpenDocument workbook."""
 
 import io
+import logging
 import re
 import zipfile
 
@@ -11,9 +12,13 @@ from sortal.errors import InputError
 from sortal.table import limits
 from sortal.table.layout import TOP_ROWS, find_layout, note_layout, without_margins
 from sortal.table.names import match
+from sortal.table.numbers import whole_if_possible
 from sortal.table.reading import Findings, Reading
 
 MOST_CELLS = 100_000_000  # between a sheet's corners; the reader sets memory aside for each
+
+# It warns of every empty column, which is no fault.
+logging.getLogger("fastexcel.types.dtype").setLevel(logging.ERROR)
 
 
 def read_workbook(data: bytes, name: str, reading: Reading, findings: Findings) -> pl.DataFrame:
@@ -86,10 +91,8 @@ def _as_meant(cells: pl.Series) -> pl.Series:
     """A workbook keeps whole numbers as floats, and both dates and times of day as moments."""
     if cells.dtype == pl.Null:
         return cells.cast(pl.String)
-    if cells.dtype.is_float() and ((cells == cells.floor()) & (cells.abs() < 2**53)).all():
-        return cells.cast(pl.Int64)
     if cells.dtype == pl.Datetime:
         if (cells.dt.year() < 1900).all():
             return cells.dt.time()
         return cells.dt.date() if (cells == cells.dt.truncate("1d")).all() else cells
-    return cells
+    return whole_if_possible(cells)
