@@ -7,6 +7,7 @@ import itertools
 import re
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -17,22 +18,28 @@ from sortal.compute.arrays import Array
 from sortal.compute.jit import kernel
 from sortal.errors import InputError
 from sortal.table import limits
-from sortal.table.cells import FORMULA
+from sortal.table.cells import FORMULA, is_figure
 from sortal.table.layout import TOP_ROWS, Layout, find_layout, note_layout, without_margins
-from sortal.table.names import match
+from sortal.table.names import distinct, match
 from sortal.table.reading import Findings, Reading
 
 SEPARATORS = ",;\t| "
 NO_SEPARATOR = "\x1f"
 SNIFFED_LINES, SNIFFED_BYTES = 60, 50_000
 TOP_BYTES = 4 * limits.MOST_CELL_BYTES
+LEAST_EVEN = 0.7  # share of the lines that a real separator cuts into the same number of cells
 _WHOLE = re.compile(r"-?(0|[1-9]\d{0,17})")
 _DECIMAL = re.compile(r"-?(0|[1-9]\d*)(\.\d+)?([eE][-+]?\d+)?")
 
 
+def plain_text(data: bytes, name: str, reading: Reading, findings: Findings) -> bytes:
+    """Return a text file as UTF-8, with a line feed at the end of each line."""
+    return _with_plain_line_ends(_as_utf8(data, name, reading, findings))
+
+
 def read_delimited(data: bytes, name: str, reading: Reading, findings: Findings) -> pl.DataFrame:
+    """`data` is as `plain_text` returns it."""
     csv.field_size_limit(max(csv.field_size_limit(), limits.MOST_CELL_BYTES))
-    data = _with_plain_line_ends(_as_utf8(data, name, reading, findings))
     if declared := re.match(rb'"?sep=(.)"?\r?\n', data):  # a line that tells Excel the separator
         data = data[declared.end() :]
     separator = reading.separator or (declared[1].decode() if declared else _sniffed(data))
@@ -41,6 +48,12 @@ def read_delimited(data: bytes, name: str, reading: Reading, findings: Findings)
     if not reading.separator and _is_one_column(top, layout, separator):
         top = _top(data, separator := NO_SEPARATOR, name)
         layout = find_layout([cells for _, cells in top], reading)
+    if _has_row_names(top, layout):
+        findings.note("The header is one name short, so the first column was taken as row names.")
+        names = distinct(["", *layout.names[:-1]])
+        layout = replace(layout, names=names, nameless=names[:1])
+    if separator == NO_SEPARATOR and re.search("[,;|]", layout.names[0]):
+        findings.note(f"{name} was read as one column. If it has more, add --separator.")
     note_layout(layout, findings)
     findings.separator = separator
     lines_above = top[layout.first_row - 1][0] if layout.first_row else 0
@@ -48,8 +61,12 @@ def read_delimited(data: bytes, name: str, reading: Reading, findings: Findings)
     if not any(body):
         return pl.DataFrame(schema=dict.fromkeys(layout.names, pl.String))
     _check_widths(top, layout, name)
-    types = _plain_types(data, body, layout, separator, reading)
-    frame = _parse(data, separator, lines_above, types, name)
+    if _is_spaced(data, lines_above, separator):
+        frame = _parse(data, separator, lines_above, dict.fromkeys(layout.names, pl.String()), name)
+        frame = frame.select(pl.all().str.strip_chars_start(" ").replace("", None))
+    else:
+        types = _plain_types(data, body, layout, separator, reading)
+        frame = _parse(data, separator, lines_above, types, name)
     _check_last_line(data, frame, body, separator, name)
     findings.plain_decimals += sum(dtype == pl.Float64 for dtype in frame.dtypes)
     frame = without_margins(frame, layout, findings)
@@ -76,15 +93,16 @@ def _as_utf8(data: bytes, name: str, reading: Reading, findings: Findings) -> by
 
 
 def _with_plain_line_ends(data: bytes) -> bytes:
-    head = data[:SNIFFED_BYTES]
+    head = re.sub(rb'"[^"]*"', b"", data[:SNIFFED_BYTES])  # a cell may hold line ends of its own
     if head.count(b"\r") > 2 * head.count(b"\r\n") + head.count(b"\n") // 2:
         data = re.sub(rb"\r+\n?", b"\n", data)
     return data.replace(b"\0", b"") if b"\0" in data else data
 
 
 def _sniffed(data: bytes) -> str:
-    lines = data[:SNIFFED_BYTES].decode(errors="ignore").split("\n")[:SNIFFED_LINES]
-    dialect = Sniffer().sniff("\n".join(lines), delimiters=SEPARATORS)
+    # A backslash is plain text here; the sniffer would take it to cancel the separator after it.
+    head = data[:SNIFFED_BYTES].decode(errors="ignore").replace("\\", "")
+    dialect = Sniffer().sniff("\n".join(head.split("\n")[:SNIFFED_LINES]), delimiters=SEPARATORS)
     return (dialect.delimiter if dialect else "") or NO_SEPARATOR
 
 
@@ -131,10 +149,32 @@ def _is_one_column(top: list[tuple[int, list[str]]], layout: Layout, separator: 
     """Say whether what looked like a separator is only part of a single column's values."""
     widths = [len(cells) for _, cells in top if cells]
     usual, times = Counter(widths).most_common(1)[0]
-    ragged = times < 0.7 * len(widths)
-    if widths[0] == 1:
-        return usual == 1 or ragged or separator == " " or not layout.has_header
-    return separator == " " and ragged
+    ragged = times < LEAST_EVEN * len(widths)
+    if widths[0] == 1:  # a title, or the name of a column of values such as 1,5
+        return usual == 1 or ragged or separator == " " or (usual == 2 and not layout.has_header)
+    if separator != " ":
+        return False
+    return ragged or not any(is_figure(cell) for _, cells in top for cell in cells)
+
+
+def _has_row_names(top: list[tuple[int, list[str]]], layout: Layout) -> bool:
+    """R writes no name above its row names, which would shift every name by one column."""
+    rows, width = [cells for _, cells in top[layout.first_row :] if cells], len(layout.names)
+    return (
+        layout.has_header
+        and len(top[layout.first_row - 1][1]) == width - 1
+        and layout.nameless == layout.names[-1:]
+        and all(len(cells) == width for cells in rows)
+        and any(cells[-1].strip() for cells in rows)
+        and len({cells[0] for cells in rows}) == len(rows)
+    )
+
+
+def _is_spaced(data: bytes, lines_above: int, separator: str) -> bool:
+    """Say whether a space follows each separator in the header, or else in the first line."""
+    line = next(itertools.islice(io.BytesIO(data), max(lines_above - 1, 0), None), b"")
+    mark = separator.encode()
+    return separator != " " and 0 < line.count(mark) == line.count(mark + b" ")
 
 
 def _check_widths(top: list[tuple[int, list[str]]], layout: Layout, name: str) -> None:
@@ -184,7 +224,7 @@ def _has_padded_digits(data: Array, separator: int) -> bool:
 def _parse(
     data: bytes, separator: str, lines_above: int, types: dict[str, pl.DataType], name: str
 ) -> pl.DataFrame:
-    text = dict.fromkeys(types, pl.String())
+    text: dict[str, pl.DataType] = dict.fromkeys(types, pl.String())
     # Polars reads RFC 4180; quotes amid a cell, and runs of spaces, need the lenient reader.
     if separator != " " and not _has_loose_quotes(data, separator):
         for schema in (types, text):

@@ -3,10 +3,12 @@
 import glob
 import gzip
 import io
+import json
 import os
 import re
 import sys
 import zlib
+from contextlib import suppress
 from pathlib import Path
 
 import polars as pl
@@ -15,22 +17,14 @@ from sortal.errors import InputError
 from sortal.progress import announce
 from sortal.table import limits
 from sortal.table.names import distinct, match
+from sortal.table.numbers import whole_if_possible
 from sortal.table.reading import Findings, Reading
 
 STANDARD_INPUT = "-"
-TABLE_ENDINGS = {
-    ".csv",
-    ".tsv",
-    ".txt",
-    ".dat",
-    ".data",
-    ".gz",
-    ".parquet",
-    ".pq",
-    ".xlsx",
-    ".xlsm",
-}
-TABLE_ENDINGS |= {".xls", ".ods", ".jsonl", ".ndjson", ".json"}
+TABLE_ENDINGS = {".csv", ".tsv", ".txt", ".dat", ".data", ".gz", ".parquet", ".pq"}
+TABLE_ENDINGS |= {".xlsx", ".xlsm", ".xls", ".ods", ".jsonl", ".ndjson", ".json"}
+# A comment above JSON is looked past, to be refused as JSON and not read as a column's name.
+_JSON = re.compile(rb'(?:(?://|#|```).*\n){0,5}\s*(?P<array>\[\s*)?\{\s*"')
 
 
 def expand(where: str) -> list[Path]:
@@ -98,18 +92,44 @@ def read_bytes(data: bytes, name: str, reading: Reading, findings: Findings) -> 
         from sortal.table.workbook import read_workbook  # each reader loads only when needed
 
         return read_workbook(data, name, reading, findings)
-    try:
-        if data.startswith(b"PAR1"):
-            findings.format = "parquet"
+    if data.startswith(b"PAR1"):
+        findings.format = "parquet"
+        try:
             return pl.read_parquet(data)
-        if json := re.match(rb'(\xef\xbb\xbf)?\s*(\[\s*)?\{\s*"', data):
-            read = pl.read_json if json[2] else pl.read_ndjson
-            return _flattened(read(data[len(json[1] or b"") :], infer_schema_length=None))
-    except pl.exceptions.PolarsError as error:
-        raise InputError(f"{name} is damaged or cut off ({str(error).splitlines()[0]}).") from None
-    from sortal.table.delimited import read_delimited
+        except pl.exceptions.PolarsError as error:
+            raise _damaged(name, error) from None
+    from sortal.table.delimited import plain_text, read_delimited
 
+    data = plain_text(data, name, reading, findings)
+    if start := _JSON.match(data):
+        frame = _flattened(_read_json(data, name, is_array=bool(start["array"])))
+        return pl.DataFrame([whole_if_possible(cells) for cells in frame])
     return read_delimited(data, name, reading, findings)
+
+
+def _damaged(name: str, error: Exception) -> InputError:
+    return InputError(f"{name} is damaged or cut off ({str(error).splitlines()[0]}).")
+
+
+def _read_json(data: bytes, name: str, is_array: bool) -> pl.DataFrame:
+    read = pl.read_json if is_array else pl.read_ndjson
+    with suppress(pl.exceptions.PolarsError):
+        return read(data, infer_schema_length=None)
+    # Python's parser is slower, but takes the NaN that Python writes, and can name the line.
+    texts = []
+    for above, text in enumerate([data] if is_array else data.split(b"\n")):
+        try:
+            if text.strip():
+                texts.append(json.dumps(json.loads(text, parse_constant=str)))
+        except json.JSONDecodeError as error:
+            raise InputError(
+                f"In {name}, line {above + error.lineno:,} is not JSON, or is cut off "
+                f"({error.msg})."
+            ) from None
+    try:
+        return read("\n".join(texts).encode(), infer_schema_length=None)
+    except pl.exceptions.PolarsError as error:
+        raise _damaged(name, error) from None
 
 
 def _unzipped(data: bytes, name: str) -> bytes:
@@ -120,7 +140,7 @@ def _unzipped(data: bytes, name: str) -> bytes:
                 result.write(chunk)
                 limits.check_unpacked(result.tell(), len(data), name)
     except (OSError, EOFError, zlib.error) as error:
-        raise InputError(f"{name} is damaged or cut off ({error}).") from None
+        raise _damaged(name, error) from None
     return result.getvalue()
 
 
@@ -146,6 +166,13 @@ def _stacked(frames: dict[str, pl.DataFrame]) -> pl.DataFrame:
                 f"{', '.join(odd[:5])}. Use a glob that matches only like files."
             )
         aligned.append(frame.select(first.columns))
-    return pl.concat(
-        [frame for frame in aligned if frame.height] or [first], how="vertical_relaxed"
-    )
+    aligned = [frame for frame in aligned if frame.height] or [first]
+    unlike = [name for name in first.columns if _clash([frame[name] for frame in aligned])]
+    as_text = [pl.col(name).cast(pl.String) for name in unlike]
+    return pl.concat([frame.with_columns(as_text) for frame in aligned], how="vertical_relaxed")
+
+
+def _clash(parts: list[pl.Series]) -> bool:
+    """Polars would join dates to numbers by turning them into counts of days."""
+    types = [part.dtype for part in parts]
+    return any(each.is_temporal() for each in types) and any(each.is_numeric() for each in types)
