@@ -4,6 +4,7 @@ import codecs
 import io
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
@@ -67,8 +68,8 @@ def _guarded(text: pl.Series) -> pl.Series:
 
 
 def _parquet(table: Table, path: Path) -> None:
-    with path.open("wb") as file:
-        table.collect().write_parquet(file)
+    table.collect().write_parquet(packed := io.BytesIO())
+    path.write_bytes(packed.getbuffer())  # so that a full disk is a plain OSError
 
 
 def _xlsx(table: Table, path: Path) -> None:
@@ -80,22 +81,32 @@ def _xlsx(table: Table, path: Path) -> None:
         )
     options = {"constant_memory": True, "strings_to_formulas": False, "strings_to_urls": False}
     options |= {"nan_inf_to_errors": True, "use_zip64": True}
-    with xlsxwriter.Workbook(path, options | {"tmpdir": path.parent}) as book:
+    packed = io.BytesIO()
+    with xlsxwriter.Workbook(packed, options | {"tmpdir": path.parent}) as book:
         sheet = book.add_worksheet("rows")
         sheet.freeze_panes(1, 0)
         frame = pl.DataFrame([_for_excel(cells) for cells in table.collect()])
         looks = {pl.Date: "yyyy-mm-dd", pl.Datetime: "yyyy-mm-dd hh:mm:ss", pl.Time: "hh:mm:ss"}
         formats = {dtype: book.add_format({"num_format": look}) for dtype, look in looks.items()}
-        styles = [formats.get(dtype.base_type()) for dtype in frame.dtypes]  # type: ignore[arg-type]
+        styles = [formats.get(dtype.base_type()) for dtype in frame.dtypes]
         for place, name in enumerate(frame.columns):
             sheet.set_column(place, place, min(max(len(name) + 2, 20 if styles[place] else 12), 40))
-            sheet.write_string(0, place, name, book.add_format({"bold": True}))
+            _write_text(sheet, 0, place, name, book.add_format({"bold": True}))
         for line, row in enumerate(frame.iter_rows(), 1):
             for place, cell in enumerate(row):
-                if isinstance(cell, str):  # `write` would make a formula of "{=...}"
-                    sheet.write_string(line, place, cell)
+                if isinstance(cell, str):
+                    _write_text(sheet, line, place, cell)
                 elif cell is not None:
                     sheet.write(line, place, cell, styles[place])
+    path.write_bytes(packed.getbuffer())
+
+
+def _write_text(sheet: Any, line: int, place: int, text: str, *style: Any) -> None:
+    """`write` would make a formula of "{=...}", and `write_string` takes "<r>...</r>" for XML."""
+    if text.startswith("<r>") and text.endswith("</r>"):
+        sheet.write_rich_string(line, place, text[0], text[1], text[2:], *style)
+    else:
+        sheet.write_string(line, place, text, *style)
 
 
 def _for_excel(cells: pl.Series) -> pl.Series:
