@@ -62,7 +62,8 @@ def bent_curve(column: Column, known: Array, bend: Bend | None, how: str) -> Cur
     inside = known[(low <= known) & (known <= high)]
     knots = np.unique([low, high])
     if bend:
-        even = np.interp(np.linspace(*bend(knots[[0, -1]]), KNOTS), bend(inside), inside)
+        bent = bend(inside)
+        even = np.interp(np.linspace(bent[0], bent[-1], KNOTS), bent, inside)
         knots = np.unique(np.r_[knots, even])
         how += ", "
     if len(inside) < len(known):
@@ -109,14 +110,13 @@ def _logarithm(sign: int, start: float, scale: float) -> Bend:
 def fences(known: Array, bend: Bend | None, reach: float = FENCE) -> tuple[float, float]:
     """Return the least and greatest values that are not far out."""
     bent = bend(known) if bend else known
-    trim = min(max(len(bent) // 40, len(bent) >= 8), (len(bent) - 1) // 2)
+    trim = min(max(len(bent) // 40, int(len(bent) >= 8)), (len(bent) - 1) // 2)
     low, high = bent[trim], bent[-1 - trim]  # for normal data, 2 deviations from the middle
     if low == high:  # nearly all rows share a value, so judge the others among themselves
         others = bent[bent != low]
-        if len(others) > 2:
-            low, high = min(low, others[len(others) // 4]), max(high, others[-1 - len(others) // 4])
-        elif len(np.unique(bent)) == 2:
+        if len(others) <= 2:
             return float(known[0]), float(known[-1])
+        low, high = min(low, others[len(others) // 4]), max(high, others[-1 - len(others) // 4])
     margin = (high - low) * (reach - 2) / 4
     inside = known[(low - margin <= bent) & (bent <= high + margin)]
     return float(inside[0]), float(inside[-1])
