@@ -28,6 +28,10 @@ class Certainty:
     confidences: Array  # at those leads, with straight lines between
     far: Array  # for each component, the cost beyond which a row is atypical
 
+    def __post_init__(self) -> None:
+        if not self.leads.size or self.leads.shape != self.confidences.shape:
+            raise ValueError("each lead needs a confidence")
+
 
 @dataclass(frozen=True)
 class SegmentModel:
@@ -43,8 +47,8 @@ class SegmentModel:
 
     def __post_init__(self) -> None:
         components, width = self.grouping.assigner.shape
-        sizes = self.encoder.width, len(self.certainty.far), len(self.segments)
-        if sizes != (width, components, self.grouping.k):
+        sizes = self.encoder.width, self.certainty.far.shape, len(self.segments)
+        if sizes != (width, (components,), self.grouping.k):
             raise ValueError("the parts of the model do not fit together")
 
     @property

@@ -48,6 +48,7 @@ def staged(folder: Path, force: bool, inputs: Collection[str]) -> Iterator[Path]
     check_folder(folder, force, inputs)
     home = folder if folder.exists() else folder.parent
     stage = home / f"{STAGE}{os.getpid()}-{uuid.uuid4().hex[:8]}"
+    made = [each for each in (home, *home.parents) if not each.exists()]
     try:
         home.mkdir(parents=True, exist_ok=True)
         _sweep(home)
@@ -62,6 +63,9 @@ def staged(folder: Path, force: bool, inputs: Collection[str]) -> Iterator[Path]
         raise InputError(f"{folder} cannot be written: {error.strerror or error}.") from None
     finally:
         shutil.rmtree(stage, ignore_errors=True)
+        with suppress(OSError):  # they are empty only if the run failed
+            for each in made:
+                each.rmdir()
 
 
 def _sweep(home: Path) -> None:

@@ -16,7 +16,7 @@ from sortal.model import assigners, placing, segments
 from sortal.table import columns, encoder, limits, reading
 
 FORMAT_VERSION = 1
-# The only types that a file can name. Their names and fields are the format: see docs/model-file.md.
+# The only types that a file can name. Their names and fields are the format (docs/model-file.md).
 PARTS: dict[str, Any] = {
     part.__name__: part
     for part in (
@@ -26,8 +26,9 @@ PARTS: dict[str, Any] = {
         *(segments.SegmentModel, segments.Segment, segments.Certainty),
     )
 }
-_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError)
-_DAMAGE += (LookupError, TypeError, ValueError, AttributeError)  # type: ignore[assignment]
+_BAD_ARCHIVE = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError)
+_BAD_CONTENT = (LookupError, TypeError, ValueError, AttributeError)
+_DAMAGE = _BAD_ARCHIVE + _BAD_CONTENT
 
 
 def write_model(model: Any, path: Path) -> None:

@@ -1,0 +1,101 @@
+from pathlib import Path
+
+import polars as pl
+import pytest
+
+import sortal
+
+FILES = {"report.html", "rows.csv", "summary.json", "model.sortal"}
+
+
+def contents(folder):
+    return {path: path.is_file() and path.read_bytes() for path in folder.rglob("*")}
+
+
+def names(folder):
+    return {path.name for path in folder.iterdir()}
+
+
+def test_saving_writes_four_files(saved):
+    assert names(saved) == FILES
+
+
+def test_each_run_gets_a_new_folder_named_after_input_and_job(customers, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    customers.write_parquet("march.parquet")
+    result = sortal.segment("march.parquet", k=2)
+    assert names(tmp_path) == {"march.parquet"}
+    assert [result.save().name for _ in range(2)] == ["march-segment", "march-segment-2"]
+    assert pl.read_parquet("march-segment/rows.parquet").equals(result.rows)
+
+
+def test_a_folder_with_files_needs_force_and_keeps_those_that_are_not_ours(segmented, tmp_path):
+    (tmp_path / "notes.txt").write_text("mine")
+    with pytest.raises(sortal.InputError, match="--force"):
+        segmented.save(tmp_path)
+    assert names(tmp_path) == {"notes.txt"}
+    segmented.save(tmp_path, force=True, format="parquet")
+    segmented.save(tmp_path, force=True)
+    assert names(tmp_path) == FILES | {"notes.txt"}
+
+
+def test_a_file_is_not_taken_for_a_folder(segmented, tmp_path):
+    (file := tmp_path / "taken").write_text("mine")
+    for folder in (file, file / "below"):
+        with pytest.raises(sortal.InputError, match="taken"):
+            segmented.save(folder, force=True)
+    assert file.read_text() == "mine"
+
+
+@pytest.mark.parametrize("linked", [False, True])
+def test_an_input_is_never_replaced(customers, tmp_path, linked):
+    customers.write_csv(path := tmp_path / "rows.csv")
+    if linked:
+        (path := tmp_path / "link.csv").symlink_to("rows.csv")
+    before = contents(tmp_path)
+    with pytest.raises(sortal.InputError, match="is an input"):
+        sortal.segment(path, k=2, output=tmp_path, force=True)
+    assert contents(tmp_path) == before
+
+
+def test_the_model_being_applied_is_never_replaced(customers, segmented, tmp_path):
+    before = contents(segmented.save(tmp_path))
+    with pytest.raises(sortal.InputError, match="is an input"):
+        sortal.apply(tmp_path, customers, output=tmp_path, force=True)
+    assert contents(tmp_path) == before
+
+
+@pytest.mark.parametrize("folder", ["old", "new", "new/and/deep"])
+@pytest.mark.parametrize(
+    ("fault", "raised"),
+    [(OSError(28, "No space left"), sortal.InputError), (KeyboardInterrupt(), KeyboardInterrupt)],
+)
+def test_a_failure_while_writing_changes_nothing(
+    segmented, tmp_path, monkeypatch, folder, fault, raised
+):
+    def fail(*_):
+        raise fault
+
+    segmented.save(tmp_path / "old", format="parquet")
+    before = contents(tmp_path)
+    monkeypatch.setattr(Path, "write_text", fail)
+    with pytest.raises(raised):
+        segmented.save(tmp_path / folder, force=True)
+    assert contents(tmp_path) == before
+
+
+@pytest.mark.parametrize("turn", range(8))
+def test_a_stop_at_any_move_puts_the_old_output_back(segmented, tmp_path, monkeypatch, turn):
+    for name in FILES:
+        (tmp_path / name).write_text("old")
+    before, rename, turns = contents(tmp_path), Path.rename, iter(range(99))
+
+    def stopping(source, target):
+        if next(turns) == turn:
+            raise KeyboardInterrupt
+        return rename(source, target)
+
+    monkeypatch.setattr(Path, "rename", stopping)
+    with pytest.raises(KeyboardInterrupt):
+        segmented.save(tmp_path, force=True)
+    assert contents(tmp_path) == before
