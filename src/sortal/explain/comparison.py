@@ -17,7 +17,7 @@ SHORTEST_LOG_RANGE = 12  # the largest value drawn over the smallest middle one
 def compare(profile: Profile, used: set[str]) -> list[dict[str, Any]]:
     """Return the columns that differ most between the segments, those that formed them first."""
     k = min(profile.k, MOST_SEGMENTS)
-    entries = [
+    entries: list[dict[str, Any]] = [
         (_levels if each.column.is_category else _numbers)(each, k)
         | {"name": shortened(name), "column": name, "used": name in used}
         for name, each in profile.histograms.items()
@@ -49,6 +49,7 @@ def _numbers(histogram: Histogram, k: int) -> dict[str, Any]:
         # Ranks have a deviation of 1 / sqrt(12), so this is on the same scale as for levels.
         "heat": [round((histogram.mean_rank(at) - 0.5) * 12**0.5, 2) for at in range(k)],
         "boxes": [[drawn(value) for value in box] for box in boxes],
+        "decades": float(np.log10(known.max() / known.min())) if is_wide else 0,
         "axis": "date" if column.unit == "date" else "log" if is_wide else "linear",
     }
 
@@ -65,7 +66,9 @@ def _levels(histogram: Histogram, k: int) -> dict[str, Any]:
 
     def commonest(own: Any) -> str:
         code = int(own.argmax()) if column.yes is None else column.yes
-        return f"{percent(own[code])} {shortened(level_label(column, code), 22)}"
+        label = shortened(level_label(column, code), 22)
+        is_numeral = label[:1].isdigit()  # "66% 3" would read as one figure
+        return f"{percent(own[code])} {f'“{label}”' if is_numeral else label}"
 
     drawn = [code for code in np.argsort(-overall, kind="stable")[:DRAWN_LEVELS] if overall[code]]
     bars = [
@@ -76,10 +79,11 @@ def _levels(histogram: Histogram, k: int) -> dict[str, Any]:
         bars.append(
             {"label": "all others", "shares": (1 - shares[:, drawn].sum(axis=1)).round(4).tolist()}
         )
+    telling_label = shortened(level_label(column, telling), 20)
     return {
         "cells": [commonest(own) for own in shares],
         "overall": commonest(overall),
-        "heat_label": f"{shortened(column.name, 24)}: {shortened(level_label(column, telling), 20)}",
+        "heat_label": f"{shortened(column.name, 24)}: {telling_label}",
         "heat_cells": [percent(share) for share in shares[:, telling]],
         "heat": heat[:, telling].round(2).tolist(),
         "bars": bars,

@@ -21,7 +21,13 @@ def typical_rows(
     if not len(rows):
         return []
     squared = ((matrix[rows] - matrix[rows].mean(axis=0)) ** 2).sum(axis=1)
-    _, distinct = np.unique(squared, return_index=True)
+    _, nearest = np.unique(squared, return_index=True)
+    # A blank is encoded as a middling value, so looks more typical than it is.
+    blanks = np.zeros(len(nearest), int)
+    for column in columns:
+        blank = column.is_blank(sample.values[column.name][rows[nearest]])
+        blanks += blank & (blank.mean() < 0.5)
+    chosen = rows[nearest[np.argsort(blanks, kind="stable")[:TYPICAL_ROWS]]]
     return [
         {
             "row": int(sample.positions[row]) + 1,
@@ -31,7 +37,7 @@ def typical_rows(
                 for column in columns
             },
         }
-        for row in rows[distinct[:TYPICAL_ROWS]]
+        for row in chosen
     ]
 
 

@@ -49,8 +49,9 @@ def digits_for(low: float, high: float) -> int:
     return max(2, 1 + math.ceil(math.log10(size / (high - low)))) if high - low > 1e-9 * size else 3
 
 
-def span(low: float, high: float, column: Column) -> str:
-    first, last = (in_units(value, column, digits_for(low, high)) for value in (low, high))
+def span(low: float, high: float, column: Column, least_digits: int = 2) -> str:
+    digits = max(digits_for(low, high), least_digits)
+    first, last = in_units(low, column, digits), in_units(high, column, digits)
     if first == last:
         return first
     return f"{first} to {last}" if low < 0 or column.kind == "date" else f"{first}–{last}"

@@ -57,5 +57,9 @@ def _points(
     x: Array, y: Array, segments: Array, titles: list[str], shown: float | None
 ) -> dict[str, Any]:
     known = np.isfinite(x) & np.isfinite(y)
-    x, y = ([float(f"{value:.5g}") for value in axis[known]] for axis in (x, y))  # type: ignore[assignment]
-    return {"x": x, "y": y, "segment": segments[known].tolist(), "titles": titles, "shown": shown}
+    places = {"x": _rounded(x[known]), "y": _rounded(y[known])}
+    return places | {"segment": segments[known].tolist(), "titles": titles, "shown": shown}
+
+
+def _rounded(values: Array) -> list[float]:
+    return [float(f"{value:.5g}") for value in values]

@@ -20,17 +20,12 @@ def wilson(hits: float, count: float) -> tuple[float, float]:
 
 
 def outcome_entries(histogram: Histogram, segment: int) -> list[dict[str, Any]]:
-    """Return the mean of a number, or the rate of each level worth following. Blanks don't count."""
+    """Return the mean of a number, or the rate of each level worth following. Skips blanks."""
     column, known, overall = histogram.column, histogram.known(segment), histogram.overall
     if not known:
         return []
     if column.is_measure:
-        mean = histogram.mean(segment)
-        reach = (
-            Z
-            * (histogram if known > 1 else overall).deviation(segment * (known > 1))
-            / math.sqrt(known)
-        )
+        mean, reach = histogram.mean(segment), _reach_of_mean(histogram, segment)
         figures = mean, mean - reach, mean + reach, overall.mean(0)
         return [_entry(column.name, None, figures, [in_units(each, column) for each in figures])]
     entries = []
@@ -41,6 +36,15 @@ def outcome_entries(histogram: Histogram, segment: int) -> list[dict[str, Any]]:
             _entry(column.name, level_label(column, code), figures, list(map(percent, figures)))
         )
     return entries
+
+
+def _reach_of_mean(histogram: Histogram, segment: int) -> float:
+    """Return half of Student's interval. A lone row has no deviation, so borrows that of all."""
+    from scipy.special import stdtrit  # slow to import, and most outcomes are rates
+
+    if (known := histogram.known(segment)) == 1:
+        return Z * histogram.overall.deviation(0)
+    return stdtrit(known - 1, 0.975) * histogram.deviation(segment) / math.sqrt(known)
 
 
 def _followed(histogram: Histogram) -> list[int]:

@@ -12,7 +12,7 @@ from sortal.explain.outcomes import outcome_entries
 from sortal.explain.profile import Bins, Histogram, Profile
 from sortal.explain.rule_search import find_rules
 from sortal.explain.rules import Rule
-from sortal.explain.traits import Trait, sentence, traits_of
+from sortal.explain.traits import Trait, echoes_last, sentence, traits_of
 from sortal.table.columns import Column, values_of
 from sortal.table.sampling import Sample
 from sortal.table.source import Table
@@ -40,7 +40,10 @@ def sketch(columns: list[Column], sample: Sample, segments: Array, k: int) -> li
     """`segments` gives each sampled row's segment from 0, or -1 for none."""
     rules = find_rules(columns, sample, segments, k)
     profile = Bins.fit(columns, sample.values, k).profile(sample.values, segments, k)
-    return [Portrait(rule, traits_of(profile, at, columns, rule)) for at, rule in enumerate(rules)]
+    return [
+        Portrait(rule, echoes_last(traits_of(profile, at, columns, rule), sample.values))
+        for at, rule in enumerate(rules)
+    ]
 
 
 def measure(table: Table, ids: Column, bins: Bins, portraits: list[Portrait]) -> Tally:

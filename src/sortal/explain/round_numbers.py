@@ -11,7 +11,7 @@ WIDEST_GAPS = 8
 
 
 def round_cuts(column: Column, values: Array) -> tuple[Array, Array]:
-    """Return the cuts in order, and for each the first of GRIDS that gave it (0 is the roundest)."""
+    """Return the cuts in order, each with the first of GRIDS that gave it (0 is the roundest)."""
     known = np.sort(values[~np.isnan(values)])
     grades: dict[float, int] = {}
     if not len(known):

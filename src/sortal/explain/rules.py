@@ -43,12 +43,13 @@ class Threshold:
         if dtype == pl.String:
             cell = f"TRY_CAST({cell} AS {'TIMESTAMP' if unit == 'date' else 'DOUBLE'})"
         if self.column.kind == "date":
-            moment = (
-                as_date(self.value) if unit == "date" else time(*divmod(round(self.value * 60), 60))
-            )
+            sign = ">=" if self.above else "<"
+            if unit == "time":  # a time held in nanoseconds compares only after a cast
+                hour, minute = divmod(round(self.value * 60), 60)
+                return f"CAST({cell} AS TIME) {sign} TIME '{time(hour, minute)}'"
             if getattr(dtype, "time_zone", None):
-                return f"{cell} {'>=' if self.above else '<'} TIMESTAMPTZ '{moment} 00:00:00+00'"
-            return f"{cell} {'>=' if self.above else '<'} {unit.upper()} '{moment}'"
+                return f"{cell} {sign} TIMESTAMPTZ '{as_date(self.value)} 00:00:00+00'"
+            return f"{cell} {sign} DATE '{as_date(self.value)}'"
         if dtype == pl.Duration:
             cell = f"EXTRACT(EPOCH FROM {cell}) / 86400"
         for stand_in in self.column.stand_ins:

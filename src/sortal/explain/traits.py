@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from sortal.compute.arrays import Array
 from sortal.explain.figures import (
     digits_for,
     in_units,
@@ -17,7 +18,7 @@ from sortal.explain.figures import (
 )
 from sortal.explain.profile import Histogram, Profile
 from sortal.explain.rules import Rule
-from sortal.table.columns import Column
+from sortal.table.columns import Column, Values
 from sortal.table.names import folded, spoken
 
 SENTENCE_TRAITS = 3
@@ -25,6 +26,8 @@ LONGEST_NAME = 48
 WEAKEST = 0.15  # a trait must be this much more common inside the segment than outside
 IN_RULE = 0.15  # the edge given to a rule's columns, so that sentence and rule tell one story
 EXTREME_RANK = 0.42  # from the middle: the average row lies beyond 92% of all rows
+ECHO = 0.9  # the rank correlation at which a second column says nothing new
+ECHO_ROWS, ECHO_TRAITS = 1_000, 8
 
 
 @dataclass(frozen=True)
@@ -48,6 +51,30 @@ def traits_of(profile: Profile, segment: int, columns: list[Column], rule: Rule)
     return [each for each in ranked if each.strength >= WEAKEST] or [
         each for each in ranked[:1] if each.strength > 0
     ]
+
+
+def echoes_last(traits: list[Trait], values: Values) -> list[Trait]:
+    """Move back each trait that repeats an earlier one, as "high tax" does "high spend"."""
+    fresh, echoes = [], []
+    said: list[Array] = []
+    for trait in traits[:ECHO_TRAITS]:
+        if trait.column.is_measure:
+            shown = values[trait.column.name][:ECHO_ROWS]
+            ranks = _unit_ranks(shown != 0 if trait.way in ("no", "some") else shown)
+            if any(abs(ranks @ earlier) > ECHO for earlier in said):
+                echoes.append(trait)
+                continue
+            said.append(ranks)
+        fresh.append(trait)
+    return fresh + traits[ECHO_TRAITS:] + echoes
+
+
+def _unit_ranks(values: Array) -> Array:
+    """Return ranks, centred and of length 1, so that a dot product is their correlation."""
+    ordered = np.sort(values)
+    ranks = np.searchsorted(ordered, values, "left") + np.searchsorted(ordered, values, "right")
+    centred = ranks - ranks.mean()
+    return centred / (np.linalg.norm(centred) or 1)
 
 
 def _number_trait(histogram: Histogram, segment: int) -> Trait:
