@@ -21,6 +21,8 @@ from sortal.table.columns import Column
 from sortal.table.names import find
 from sortal.table.reading import Reading
 
+FEW_ROWS = 20  # in fewer, a column of unreadable cells may be bad luck and not the wrong column
+
 
 def apply(
     model: Model | Result | str | os.PathLike[str], data: Any, **shared: Unpack[Shared]
@@ -58,7 +60,7 @@ def _counterpart(column: Column, run: Run) -> str:
 
 
 def _renamed_for(fitted: Any, names: dict[str, str], block: pl.DataFrame) -> pl.DataFrame:
-    return fitted.apply(block.select(**{ours: pl.col(theirs) for ours, theirs in names.items()}))
+    return fitted.apply(pl.DataFrame({ours: block[theirs] for ours, theirs in names.items()}))
 
 
 def _columns(run: Run, fitted: Any, names: dict[str, str]) -> list[dict[str, Any]]:
@@ -68,15 +70,22 @@ def _columns(run: Run, fitted: Any, names: dict[str, str]) -> list[dict[str, Any
     entries = {}
     for column in columns:
         blank, new = counts[column.name, "blank"], counts[column.name, "new"]
-        entries[column.name] = {"name": column.name, "kind": column.kind, "used": True}
-        entries[column.name] |= {
+        if column.is_measure and counts[column.name, "unread"] == len(run.table) >= FEW_ROWS:
+            raise InputError(
+                f"The model takes {column.name} for a {column.kind}, but here no cell holds one."
+            )
+        entries[column.name] = {
+            "name": column.name,
+            "kind": column.kind,
+            "used": True,
             "reason": "used by the model",
             "blank_rows": blank,
             "new_value_rows": new,
         }
         if new:
             run.notes.append(
-                f"{column.name}: {counted(new, 'row')} with a new or rare category, placed by the other columns."
+                f"{column.name}: {counted(new, 'row')} with a new or rare category, "
+                "placed by the other columns."
             )
         if blank:
             run.notes.append(f"{column.name}: {counted(blank, 'blank row')}, placed all the same.")
@@ -87,10 +96,12 @@ def _oddities(columns: list[Column], block: pl.DataFrame) -> Counter[tuple[str, 
     counts = Counter[tuple[str, str]]()
     for column in columns:
         values = column.values(block)
-        counts[column.name, "blank"] = int(column.is_blank(values).sum())
-        counts[column.name, "new"] = (
-            int((values == column.other).sum()) if column.is_category else 0
-        )
+        cells, blank = block[column.name], column.is_blank(values)
+        counts[column.name, "blank"] = int(blank.sum())
+        if column.is_category:
+            counts[column.name, "new"] = int((values == column.other).sum())
+        elif cells.dtype == pl.String:
+            counts[column.name, "unread"] = int(blank.sum()) - cells.null_count()
     return counts
 
 

@@ -93,5 +93,5 @@ def column_entries(run: Run, roles: Roles, encoder: Encoder) -> list[dict[str, A
         }
         if column.is_measure:
             low, high = roles[column.name].extent
-            entry |= {"range_before": [low, high], "range_words": span(low, high, column)}
+            entry |= {"range_before": [low, high], "range_words": span(low, high, column, 4)}
     return list(entries.values())

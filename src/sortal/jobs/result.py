@@ -83,11 +83,9 @@ class Result:
             if dir is None
             else Path(dir).expanduser()
         )
+        tables = {f"rows.{format or self.format}": self.table, **self.attachments}
         with staged(folder, force, self.inputs) as stage:
-            for name, table in {
-                f"rows.{format or self.format}": self.table,
-                **self.attachments,
-            }.items():
+            for name, table in tables.items():
                 write_rows(table, stage / name)
             if self.fitted is not None:
                 write_model(self.fitted, stage / MODEL_FILE)

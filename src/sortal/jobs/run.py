@@ -107,8 +107,7 @@ def running(
         check_folder(Path(folder).expanduser(), shared.get("force", False), ())
     tell = (lambda: None) if shared.get("quiet") else _say_compiling
     with using_threads(shared.get("threads")), when_compiling(tell):
-        run = Run(job, shared, open_input(data, adjust(reading_from(shared))))
-        yield run
+        yield Run(job, shared, open_input(data, adjust(reading_from(shared))))
 
 
 @cache

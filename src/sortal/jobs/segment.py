@@ -107,7 +107,7 @@ def _explained(
 
 
 def _placed(run: Run, model: SegmentModel, order: Array) -> tuple[SegmentModel, Table, Array]:
-    """Place every row. `order` is the sample's guess at the order of size, and nearly always right."""
+    """Place every row. `order` is the sample's guess at the order of size, and seldom wrong."""
     ids = id_column(run.added_names(model.adds)["segment"], list(range(1, len(order) + 1)))
     rows = run.with_added(model.in_order(order).apply, model.adds, "Placing the rows")
     truly = order[_largest_first(rows.total(partial(_sizes, ids)))]
