@@ -1,6 +1,7 @@
 """Plotly figures, as plain data. Plotly reads tags in labels, so users' text is escaped here."""
 
 import html
+import textwrap
 from typing import Any
 
 from sortal.explain.figures import shortened
@@ -16,6 +17,7 @@ COLOURS = (
 LEVEL_COLOURS = ("#34495e", "#7fa6c9", "#d9b26f", "#8bb8a0", "#b58ba5", "#c9d4de", "#e6e6e6")
 GREY, INK = "#b8bec6", "#34495e"
 MOST_TRACES = 60
+TITLE_WIDTH = 46  # characters that fit along an axis on a phone
 
 
 def colour(position: int) -> str:
@@ -31,7 +33,8 @@ def figure(traces: list[dict[str, Any]], height: int, **layout: Any) -> Figure:
     for name in ("xaxis", "yaxis"):
         layout[name] = axis | layout.get(name, {})
         if isinstance(layout[name].get("title"), str):
-            layout[name]["title"] = {"text": text(layout[name]["title"]), "standoff": 8}
+            lines = textwrap.wrap(layout[name]["title"], TITLE_WIDTH, max_lines=3, placeholder="…")
+            layout[name]["title"] = {"text": "<br>".join(map(text, lines)), "standoff": 8}
     usual = {"margin": {"l": 8, "r": 8, "t": 8, "b": 8}, "showlegend": False, "dragmode": False}
     return {"data": traces, "layout": usual | {"height": height} | layout}
 
@@ -39,14 +42,8 @@ def figure(traces: list[dict[str, Any]], height: int, **layout: Any) -> Figure:
 def segment_map(points: dict[str, Any], segments: list[dict[str, Any]]) -> Figure:
     traces, marks = [], []
     for position in sorted(set(points["segment"])):
-        x, y = (
-            [
-                value
-                for value, own in zip(points[axis], points["segment"], strict=True)
-                if own == position
-            ]
-            for axis in "xy"
-        )
+        rows = [row for row, own in enumerate(points["segment"]) if own == position]
+        x, y = ([points[axis][row] for row in rows] for axis in "xy")
         name = "In no segment" if position < 0 else "{id}. {name}".format(**segments[position])
         marker = {
             "color": colour(position),
@@ -80,7 +77,7 @@ def segment_map(points: dict[str, Any], segments: list[dict[str, Any]]) -> Figur
     in_own_units = points["shown"] is None
     x_axis, y_axis = (
         {
-            "title": title if in_own_units or not title else f"{title} →",
+            "title": title if in_own_units or not title else f"{title}\N{NO-BREAK SPACE}→",
             "showticklabels": in_own_units,
         }
         for title in points["titles"]
@@ -96,12 +93,14 @@ def heat_map(comparison: list[dict[str, Any]], segments: list[dict[str, Any]]) -
         "text": [[text(cell) for cell in column["heat_cells"]] for column in comparison],
         "texttemplate": "%{text}" if count <= 12 else "",
         "hoverinfo": "text",
-        "colorscale": [[0, "#3b75af"], [0.5, "#f7f7f7"], [1, "#d6604d"]],
+        "textfont": {"color": "#1c2430"},
+        "colorscale": [[0, "#7fadd9"], [0.5, "#f7f7f7"], [1, "#ec8f7c"]],
         **{"zmin": -1.5, "zmax": 1.5, "xgap": 2, "ygap": 2, "showscale": False},
     }
-    rows = _ticks([column["heat_label"] for column in comparison]) | {"autorange": "reversed"}
+    labels = [_in_two_lines(column["heat_label"]) for column in comparison]
+    rows = _ticks(labels) | {"ticktext": labels, "autorange": "reversed"}
     columns = _ticks([segment["id"] for segment in segments[:count]]) | {"side": "top"}
-    return figure([trace], 50 + 26 * len(comparison), xaxis=columns, yaxis=rows)
+    return figure([trace], 50 + 32 * len(comparison), xaxis=columns, yaxis=rows)
 
 
 def distribution(column: dict[str, Any], segments: list[dict[str, Any]]) -> Figure:
@@ -120,11 +119,10 @@ def distribution(column: dict[str, Any], segments: list[dict[str, Any]]) -> Figu
             for bar, shade in zip(column["bars"], LEVEL_COLOURS, strict=False)
         ]
         legend = {"orientation": "h", "yanchor": "bottom", "y": 1, "traceorder": "normal"}
-        x_axis = {"tickformat": ".0%", "range": [0, 1]}
         return figure(
             traces,
             height + 25 + 8 * len(traces),
-            xaxis=x_axis,
+            xaxis={"tickformat": ".0%", "range": [0, 1]},
             yaxis=rows,
             barmode="stack",
             showlegend=True,
@@ -143,7 +141,9 @@ def distribution(column: dict[str, Any], segments: list[dict[str, Any]]) -> Figu
         | {part: [value] for part, value in zip(parts, box, strict=True)}
         for at, box in enumerate(column["boxes"])
     ]
-    x_axis = {"type": column["axis"]} | ({"dtick": 1} if column["axis"] == "log" else {})
+    x_axis = {"type": column["axis"]}
+    if column["axis"] == "log":  # "D2" adds ticks at 2 and 5, lest a short axis have only one
+        x_axis |= {"dtick": 1 if column["decades"] > 2.2 else "D2", "tickformat": ",~r"}
     return figure(traces, height, xaxis=x_axis, yaxis=rows)
 
 
@@ -159,6 +159,11 @@ def by_k(trials: list[Summary], measure: str, title: str, chosen: int) -> Figure
     x_axis = {"title": "number of segments"} | ({"dtick": 1} if max(x, default=0) < 20 else {})
     y_axis = {"title": title, "rangemode": "normal" if measure == "bic" else "tozero"}
     return figure([trace], 260, xaxis=x_axis, yaxis=y_axis)
+
+
+def _in_two_lines(label: str) -> str:
+    lines = textwrap.wrap(label.replace("_", " "), 22, max_lines=2, placeholder="…")
+    return "<br>".join(map(text, lines))
 
 
 def _ticks(labels: list[Any]) -> dict[str, Any]:

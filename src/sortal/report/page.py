@@ -43,12 +43,22 @@ def _environment() -> Any:
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     for each in (figures.percent, figures.figure, figures.counted, figures.shortened):
         environment.filters[each.__name__] = each
+    environment.filters["breakable"] = _breakable
     environment.globals |= {"charts": charts, "wording": wording}
     environment.globals |= {"MOST_CARDS": MOST_CARDS, "MOST_COLUMNS": MOST_COLUMNS}
     return environment
 
 
+def _breakable(name: str) -> str:
+    """Let a name such as `CASH_ADVANCE_FREQUENCY` wrap at its underscores."""
+    from markupsafe import Markup  # comes with Jinja2
+
+    return Markup("_<wbr>").join(name.split("_"))
+
+
 def _plotly_source() -> str:
     """Read plotly.js from the Plotly package, which is slow to import and not otherwise needed."""
-    package = Path(find_spec("plotly").origin).parent  # type: ignore[union-attr, arg-type]
-    return (package / "package_data" / "plotly.min.js").read_text("utf-8")
+    spec = find_spec("plotly")
+    if spec is None or spec.origin is None:
+        raise ModuleNotFoundError("The report's charts need the plotly package.", name="plotly")
+    return (Path(spec.origin).parent / "package_data" / "plotly.min.js").read_text("utf-8")

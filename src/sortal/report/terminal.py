@@ -40,6 +40,10 @@ def _size(summary: Summary) -> str:
     )
 
 
+def _heading(segment: Summary) -> str:
+    return f"{segment['id']}. {segment['name']}: {counted(segment['size'], 'row')}"
+
+
 def _segments(summary: Summary) -> Iterator[str]:
     yield _size(summary)
     yield (
@@ -49,7 +53,7 @@ def _segments(summary: Summary) -> Iterator[str]:
     yield from filter(None, [wording.set_aside(summary)])
     for segment in summary["segments"][:MOST_SEGMENTS]:
         yield ""
-        yield f"{segment['id']}. {segment['name']}: {counted(segment['size'], 'row')} ({percent(segment['share'])})"
+        yield f"{_heading(segment)} ({percent(segment['share'])})"
         yield f"   {segment['sentence']}"
         for outcome in segment["outcomes"][:3]:
             yield "   {label}: {rate} ({low} to {high}), against {overall} overall.".format(
@@ -64,10 +68,8 @@ def _segments(summary: Summary) -> Iterator[str]:
 def _applied(summary: Summary) -> Iterator[str]:
     yield _size(summary)
     for segment in summary["segments"][:MOST_SEGMENTS]:
-        yield (
-            f"{segment['id']}. {segment['name']}: {counted(segment['size'], 'row')} "
-            f"({percent(segment['share'])}; was {percent(segment['share_before'])})"
-        )
+        now, before = percent(segment["share"]), percent(segment["share_before"])
+        yield f"{_heading(segment)} ({now}; was {before})"
     yield f"Atypical: {counted(summary['n_atypical'], 'row')}."
 
 

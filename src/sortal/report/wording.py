@@ -8,12 +8,12 @@ Summary = dict[str, Any]
 VERDICTS = {
     "natural": "Separate groups exist: the rows fall into {segments}.",
     "stable": "The rows cut into {segments}, and the same cuts come back on resampling.",
-    "arbitrary": "These {segments} are one way to cut the rows; another sample would be cut otherwise.",
+    "arbitrary": "These {segments} are one way to cut the rows; another sample would differ.",
 }
 ADVICE = {
     "natural": "There are real gaps between them, so it is fair to treat them as different kinds.",
-    "stable": "Use them as dependable slices. Rows near a border are much like those just across it.",
-    "arbitrary": "They are still handy for splitting up work, but do not read them as kinds that exist.",
+    "stable": "They are dependable slices. Rows near a border are much like those just across it.",
+    "arbitrary": "They are still handy for splitting up work, but do not read them as real kinds.",
 }
 
 
@@ -26,5 +26,6 @@ def verdict_sentence(summary: Summary) -> str:
 def set_aside(summary: Summary) -> str:
     if not (names := summary.get("outcomes")):
         return ""
-    what = "an outcome: it" if len(names) == 1 else "outcomes: they"
-    return f"{listed(names[:8])} set aside as {what} played no part in forming the segments."
+    what, they = ("an outcome", "It") if len(names) == 1 else ("outcomes", "They")
+    shown = names if len(names) <= 8 else [*names[:7], f"{len(names) - 7} more"]
+    return f"Set aside as {what}: {listed(shown)}. {they} played no part in forming the segments."

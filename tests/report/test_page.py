@@ -1,0 +1,105 @@
+import shutil
+
+import numpy as np
+import polars as pl
+import pytest
+
+import sortal
+
+MARKUP = [
+    "</script><script>window.ran=1</script>",
+    "<img src=x onerror=window.ran=1>",
+    '<a href="x">link</a>',
+    "{{ 7*7 }} %{x} <!--",
+]
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("the report is tested in Chromium, and there is no `chromium` on the PATH")
+    with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
+        yield playwright.chromium.launch(
+            executable_path=chromium, args=["--disable-background-networking"]
+        )
+
+
+@pytest.fixture
+def visit(browser):
+    """Open a folder's report. An error, or a request for anything else, fails the test."""
+    context, faults = browser.new_context(offline=True), []
+
+    def open_report(folder, width=1280):
+        page, address = context.new_page(), (folder / "report.html").as_uri()
+        page.set_viewport_size({"width": width, "height": 900})
+        page.on("pageerror", faults.append)
+        page.on("console", lambda said: said.type == "error" and faults.append(said.text))
+        page.on("request", lambda it: it.url.startswith((address, "data:")) or faults.append(it))
+        page.goto(address)
+        page.wait_for_function("() => !document.querySelector('.chart:not(:has(.main-svg))')")
+        return page
+
+    yield open_report
+    context.close()
+    assert not faults
+
+
+def overflows(page):
+    return page.evaluate("document.documentElement.scrollWidth > innerWidth")
+
+
+def test_the_first_screen_has_the_verdict_the_outcome_and_a_card_each(visit, segmented, saved):
+    page = visit(saved)
+    assert segmented.summary["verdict"] in page.inner_text("h1")
+    assert "Churn" in page.inner_text("header")
+    for card, each in zip(page.locator(".card").all(), segmented.summary["segments"], strict=True):
+        assert each["name"] in card.inner_text()
+        assert each["sentence"] in card.inner_text()
+        assert card.bounding_box()["y"] + card.bounding_box()["height"] < 900
+
+
+def test_every_kind_of_chart_is_drawn_and_fits_a_phone(visit, saved):
+    page = visit(saved, 390)
+    assert page.locator(".scatterlayer .point").count() >= 600
+    for mark in (".heatmaplayer image", ".boxlayer path.box", ".barlayer .point", ".js-line"):
+        assert page.locator(mark).count(), mark
+    assert not overflows(page)
+
+
+def test_long_names_are_not_cut_off_on_a_phone_or_on_paper(visit, tmp_path):
+    names = [f"PURCHASES_BY_INSTALLMENT_{word}" for word in ("COUNT", "AMOUNT", "SHARE", "SPEED")]
+    table = pl.DataFrame(np.random.default_rng(0).normal(size=(300, 4)), names)
+    page = visit(sortal.segment(table, k=8).save(tmp_path), 390)
+    for title in page.locator(".xtitle, .ytitle").all():
+        box = title.bounding_box()
+        assert 0 <= box["x"] <= box["x"] + box["width"] <= 390
+    page.emulate_media(media="print")
+    page.set_viewport_size({"width": 700, "height": 900})
+    assert page.locator("#comparison").bounding_box()["width"] <= 700
+
+
+def test_markup_in_names_and_levels_stays_text(visit, tmp_path):
+    rng = np.random.default_rng(0)
+    table = {name: rng.normal(size=200) for name in [*MARKUP[1:], "W" * 300]}
+    table |= {MARKUP[0]: rng.choice(MARKUP, 200), "<u>won</u>": rng.choice(MARKUP, 200)}
+    result = sortal.segment(table, k=4, outcome=["<u>won</u>"], value=MARKUP[1])
+    for name, each in {"segment": result, "apply": result.apply(table)}.items():
+        page = visit(each.save(tmp_path / name), 390)
+        assert page.evaluate("window.ran") is None
+        assert page.locator("main img, main a, main u").count() == 0
+        assert all(text in page.inner_text("main") for text in MARKUP)
+        assert not overflows(page)
+
+
+@pytest.mark.parametrize(("rows", "width", "k"), [(60, 1_200, 3), (2_600, 26, 150)])
+def test_a_report_stays_under_six_megabytes(rows, width, k, tmp_path):
+    names = [f"{'a long & winding name ' * 5}{place}" for place in range(width)]
+    table = pl.DataFrame(np.random.default_rng(0).normal(size=(rows, width)), names)
+    sortal.segment(table, k=k, max_k=2, output=tmp_path)
+    assert (tmp_path / "report.html").stat().st_size < 6_000_000
+
+
+def test_the_notebook_view_is_small_and_walled_off(segmented):
+    view = segmented._repr_html_()
+    assert view.startswith("<iframe sandbox ")
+    assert len(view) < 200_000
