@@ -1,6 +1,7 @@
 """Run a job for the command line: progress, the summary, errors and Ctrl-C."""
 
 import gc
+import io
 import json
 import os
 import shutil
@@ -8,6 +9,7 @@ import signal
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import sortal
@@ -24,7 +26,8 @@ def run_job(name: str, arguments: dict[str, Any]) -> None:
     if (threads := arguments.get("threads", 0)) > 0:  # these are read once, on import
         os.environ["POLARS_MAX_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = str(threads)
     for stream in (sys.stdout, sys.stderr):
-        stream.reconfigure(errors="replace")  # type: ignore[union-attr]
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="replace")
     with _exits(), _progress(not arguments.get("quiet") and sys.stderr.isatty()):
         result = getattr(sortal, name)(**arguments)
         folder = arguments.get("output") or result.save()
@@ -32,7 +35,7 @@ def run_job(name: str, arguments: dict[str, Any]) -> None:
         print(json.dumps(result.summary, indent=1))
     elif not arguments.get("quiet"):
         print(terminal_view(result.summary, shutil.get_terminal_size((100, 24)).columns))
-        print(printable(f"\nOpen {os.path.join(folder, 'report.html')}"))  # noqa: PTH118
+        print(printable(f"\nOpen {Path(folder, 'report.html')}"))
     gc.freeze()  # spare the interpreter a search through them all on its way out
 
 

@@ -60,8 +60,8 @@ def job_command(app: Typer) -> Callable[..., Callable[[Declaration], Declaration
             ]
             run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
             run.__annotations__ = {each.name: each.annotation for each in parameters}
-            help = {"help": declaration.__doc__, "epilog": f"\b\nExample: {example}"}
-            app.command(declaration.__name__, **help)(run)  # type: ignore[arg-type]
+            epilog = f"\b\nExample: {example}"
+            app.command(declaration.__name__, help=declaration.__doc__, epilog=epilog)(run)
             return declaration
 
         return register

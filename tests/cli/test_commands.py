@@ -1,0 +1,134 @@
+import inspect
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+from typer.main import get_command
+
+import sortal
+from sortal.cli.main import app
+from sortal.jobs.options import Shared
+
+posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals and terminals")
+
+
+@pytest.fixture
+def python(customers, tmp_path):
+    """Run Python in a folder that holds only `shop.csv`."""
+    customers.write_csv(tmp_path / "shop.csv")
+
+    def run(*arguments, stdout=subprocess.PIPE, stderr=subprocess.PIPE):
+        command = [sys.executable, *map(str, arguments)]
+        return subprocess.run(command, cwd=tmp_path, stdout=stdout, stderr=stderr, text=True)
+
+    return run
+
+
+def imported(done):
+    lines = (line for line in done.stderr.splitlines() if line.startswith("import time:"))
+    return {line.rpartition("|")[2].strip().partition(".")[0] for line in lines}
+
+
+def test_every_option_is_one_of_the_function_of_the_same_name():
+    for name, command in get_command(app).commands.items():
+        known = {*inspect.signature(getattr(sortal, name)).parameters, *Shared.__annotations__}
+        assert {each.name for each in command.params} <= known
+
+
+@pytest.mark.parametrize("arguments", [["--help"], ["segment", "--help"]])
+def test_help_imports_no_heavy_library(python, arguments):
+    done = python("-X", "importtime", "-m", "sortal", *arguments)
+    assert done.returncode == 0
+    assert "segment" in done.stdout
+    assert "typer" in imported(done)
+    assert not imported(done) & {"numba", "numpy", "polars", "sklearn"}
+
+
+def test_segment_prints_a_summary_and_writes_a_folder_without_scikit_learn(python, tmp_path):
+    done = python("-X", "importtime", "-m", "sortal", "segment", "shop.csv")
+    assert done.returncode == 0
+    summary = json.loads((tmp_path / "shop-segment" / "summary.json").read_text())
+    assert all(each["name"] in done.stdout for each in summary["segments"])
+    assert "report.html" in done.stdout
+    assert "polars" in imported(done)
+    assert "sklearn" not in imported(done)
+
+
+def test_json_prints_only_the_summary(python, saved, tmp_path):
+    done = python("-m", "sortal", "apply", saved, "shop.csv", "--json", "-o", "out")
+    assert json.loads(done.stdout) == json.loads((tmp_path / "out" / "summary.json").read_text())
+
+
+def test_quiet_prints_nothing(python, tmp_path):
+    done = python("-m", "sortal", "demo", "--rows", 200, "--quiet", "-o", "out")
+    assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
+    assert (tmp_path / "out" / "report.html").exists()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "named"),
+    [
+        (["segment", "absent.csv"], "absent.csv"),
+        (["segment", "shop.csv", "-k", "many"], "-k"),
+        (["segment", "shop.csv", "-o", "."], "--force"),
+        (["apply", "shop.csv", "shop.csv"], "not a sortal model"),
+    ],
+)
+def test_a_mistake_exits_2_with_a_message_and_no_output(python, tmp_path, arguments, named):
+    done = python("-m", "sortal", *arguments)
+    assert (done.returncode, done.stdout) == (2, "")
+    assert named in done.stderr
+    assert "Traceback" not in done.stderr
+    assert [path.name for path in tmp_path.iterdir()] == ["shop.csv"]
+
+
+STOPPED_AT = """
+import os, signal, sys
+from sortal.cli.main import main
+from sortal.progress import listening
+
+stop, step = signal.Signals[sys.argv.pop(1)], sys.argv.pop(1)
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts deaf to it
+sent = []
+
+def listen(now, done):
+    if now == step and not sent:
+        sent.append(now)
+        os.kill(os.getpid(), stop)
+
+with listening(listen):
+    main()
+"""
+
+
+@posix_only
+@pytest.mark.parametrize(
+    ("stop", "step"),
+    [("SIGINT", "Finding rules"), ("SIGINT", "Writing the rows"), ("SIGTERM", "Writing the rows")],
+)
+def test_a_stopped_run_leaves_nothing(python, tmp_path, stop, step):
+    done = python("-c", STOPPED_AT, stop, step, "segment", "shop.csv", "-k", 3)
+    assert done.returncode == 130
+    assert "Traceback" not in done.stderr
+    assert [path.name for path in tmp_path.iterdir()] == ["shop.csv"]
+
+
+@posix_only
+def test_a_terminal_is_shown_progress(tmp_path):
+    screen, terminal = os.openpty()
+    command = [sys.executable, "-m", "sortal", "demo", "--rows", "200"]
+    options = {"cwd": tmp_path, "env": os.environ | {"TERM": "xterm"}, "stdout": subprocess.DEVNULL}
+    shown = b""
+    with (
+        subprocess.Popen(command, stderr=terminal, **options),
+        os.fdopen(screen, "rb", 0) as output,
+    ):
+        os.close(terminal)
+        try:
+            while more := output.read(4096):
+                shown += more
+        except OSError:  # how Linux says that the other end has closed
+            pass
+    assert b"Writing the rows" in shown
