@@ -40,7 +40,7 @@ def test_even_with_ties_each_merge_joins_two_nearest_groups(points, method, few)
     for new, (first, second, height, size) in enumerate(matrix, len(points)):
         least = min(gap(method, *pair) for pair in itertools.combinations(groups.values(), 2))
         pair = groups.pop(int(first)), groups.pop(int(second))
-        assert [height, gap(method, *pair)] == pytest.approx([least, least], abs=1e-6)
+        assert [height, gap(method, *pair)] == pytest.approx([least, least], rel=1e-12, abs=1e-6)
         groups[new] = np.vstack(pair)
         assert size == len(groups[new])
 

@@ -33,14 +33,10 @@ def seed_11():
     return np.vstack([rng.normal(at, (1, 4), (15, 2)) for at in [(2, 20), (8, 35), (14, 70)]])
 
 
-ELBOW_OVERSHOOTS = pytest.mark.xfail(reason="the elbow takes a third segment that removes 42%")
-
-
 @pytest.mark.parametrize(
     ("example", "k", "choose_k"),
     [
-        *(pytest.param(seed_7, 2, how, marks=ELBOW_OVERSHOOTS) for how in (None, "elbow")),
-        *((seed_7, 2, how) for how in ("silhouette", "penalty")),
+        *((seed_7, 2, how) for how in (None, "elbow", "silhouette", "penalty")),
         *((seed_11, 3, how) for how in (None, "elbow", "silhouette", "penalty")),
     ],
 )

@@ -9,7 +9,8 @@ from sortal.compute.neighbours import Search
 from sortal.compute.spaces import Space
 
 NOISE = -1
-KNEE_MARGIN = 1.25
+# At a radius that only just makes rows core rows, chance gaps break the groups into pieces.
+SPARE = 3
 
 
 def dbscan(
@@ -48,18 +49,20 @@ def in_order_of_appearance(sets: Array) -> Array:
     return (np.cumsum(first == places) - 1)[first]
 
 
-def proposed_eps(kth_distances: Array) -> float:
-    """Return the knee of the sorted neighbour distances, where the dense rows end.
+def neighbour_curve(search: Search, min_samples: int) -> Array:
+    """Return, sorted, the radius within which each row has a few times `min_samples` rows."""
+    count = len(search.space)
+    return np.sort(
+        search.kth_distance(min(max(min(SPARE * min_samples, count // 10), min_samples, 2), count))
+    )
+
+
+def proposed_eps(curve: Array) -> float:
+    """Return the knee of `neighbour_curve`, where the dense rows end.
 
     It is the point farthest below the straight line between the curve's ends. The last hundredth
     is cut off, so that a few stray rows do not move it.
     """
-    curve = np.sort(kth_distances)[: max(math.ceil(0.99 * len(kth_distances)), 1)]
-    knee = (np.linspace(curve[0], curve[-1], len(curve)) - curve).argmax()
-    # At the knee itself the edges of groups are still outside; a little further takes them in.
-    eps = max(KNEE_MARGIN * curve[knee], curve[len(curve) // 2])
-    return (
-        float(eps or curve[curve > 0].min(initial=np.inf) / 2)
-        if curve[-1]
-        else np.finfo(float).tiny
-    )
+    curve = curve[: math.ceil(0.99 * len(curve))]
+    knee = max((np.linspace(curve[0], curve[-1], len(curve)) - curve).argmax(), len(curve) // 2)
+    return float(curve[knee] or curve[curve > 0].min(initial=1e-12) / 2)

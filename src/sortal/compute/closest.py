@@ -1,6 +1,7 @@
 """Searches of a tree for the closest rows: the k nearest, and each row's cheapest partner."""
 
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from sortal.compute.tree import (
     Walk,
     enter,
     gaps_to,
+    goes_on,
     next_node,
     pop_lane,
     start,
@@ -36,7 +38,8 @@ def _k_nearest(
 ) -> None:
     for leaf in range(first, stop):
         start(walk, queries, leaf, np.inf)
-        while (node := next_node(walk)) >= 0:
+        while goes_on(walk):
+            node = next_node(walk)
             lanes = bits(gaps_to(tree, node, queries, leaf) < load(walk.reach, 0))
             found = enter(walk, tree, node, queries, leaf, lanes)
             while found != NO_LEAF and lanes:
@@ -55,7 +58,8 @@ def _k_nearest(
 def _replace_farthest(distances: Array, rows: Array, distance: float, row: int) -> None:
     """The arrays are a heap with the farthest on top."""
     at, one, size = np.uint64(0), np.uint64(1), np.uint64(len(distances))
-    while (child := at + at + one) < size:
+    while at + at + one < size:
+        child = at + at + one
         child += np.uint64(distances[min(child + one, size - one)] > distances[child])
         if distances[child] <= distance:
             break
@@ -100,7 +104,8 @@ def _links(
                 walk.reach[lane] = bound
         asked = ~bits(load(walk.reach, 0) < 0) & ((1 << LEAF) - 1)
         least = load(floors, top)
-        while asked and (node := next_node(walk)) >= 0:
+        while asked and goes_on(walk):
+            node = next_node(walk)
             lanes = bits(greater(gaps_to(tree, node, tree, leaf), least) < load(walk.reach, 0))
             lanes &= bits(0 < simd.magnitude(load(groups, top) - node_groups[node]))
             found = enter(walk, tree, node, tree, leaf, lanes)
@@ -112,13 +117,20 @@ def _links(
                     load(walk.distances, lane * LEAF),
                 )
                 foreign = bits(0 < simd.magnitude(load(groups, found * LEAF) - group))
-                if (other := _take_cheapest(walk, lane, cost, foreign)) >= 0:
+                other = _take_cheapest(walk, lane, cost, foreign)
+                if other >= 0:
                     partners[top + lane], costs[top + lane] = found * LEAF + other, walk.reach[lane]
                     _share_bound(walk, groups, top, lane, bounds)
-        while asked:
-            lane, asked = pop_lane(asked)
-            if partners[top + lane] < 0 or costs[top + lane] > walk.reach[lane]:
-                partners[top + lane], costs[top + lane] = -1, walk.reach[lane]
+        _keep_floors(walk, asked, costs[top:], partners[top:])
+
+
+@inlined
+def _keep_floors(walk: Walk, asked: int, costs: Array, partners: Array) -> None:
+    """A row whose search was cut short by another's link knows only that it can do no better."""
+    while asked:
+        lane, asked = pop_lane(asked)
+        if partners[lane] < 0 or costs[lane] > walk.reach[lane]:
+            partners[lane], costs[lane] = -1, walk.reach[lane]
 
 
 @inlined
@@ -131,13 +143,15 @@ def _share_bound(walk: Walk, groups: Array, top: int, lane: int, bounds: Array) 
 
 
 @inlined
-def _take_cheapest(walk: Walk, lane: int, cost: object, allowed: int) -> int:
+def _take_cheapest(walk: Walk, lane: int, cost: Any, allowed: int) -> int:
     """Return the allowed lane of least cost, if it beats the row's reach, and lower the reach."""
     chosen = -1
     simd.store(walk.distances, lane * LEAF, cost)
-    while allowed := allowed & bits(load(walk.distances, lane * LEAF) < walk.reach[lane]):
+    allowed &= bits(cost < walk.reach[lane])
+    while allowed:
         chosen = simd.lowest_bit(allowed)
         walk.reach[lane] = walk.distances[lane, chosen]
+        allowed &= bits(cost < walk.reach[lane])
     return chosen
 
 
@@ -164,7 +178,8 @@ def _ward(
         for lane in range(trees.leaf_size(tree, leaf)):
             walk.reach[lane] = np.inf if partners[top + lane] < 0 else -1
         loosest = (load(shares, top) + most_share) * (1 + 1e-12)
-        while (node := next_node(walk)) >= 0:
+        while goes_on(walk):
+            node = next_node(walk)
             lanes = bits(gaps_to(tree, node, tree, leaf) < load(walk.reach, 0) * loosest)
             found = enter(walk, tree, node, tree, leaf, lanes)
             while found != NO_LEAF and lanes:
@@ -176,5 +191,6 @@ def _ward(
                 allowed = bits(squared < both * (walk.reach[lane] * (1 + 1e-12))) & ~(
                     (found == leaf) << lane
                 )
-                if allowed and (other := _take_cheapest(walk, lane, squared / both, allowed)) >= 0:
+                other = _take_cheapest(walk, lane, squared / both, allowed) if allowed else -1
+                if other >= 0:
                     partners[top + lane], costs[top + lane] = found * LEAF + other, walk.reach[lane]

@@ -17,6 +17,7 @@ from sortal.compute.tree import (
     Walk,
     enter,
     gaps_to,
+    goes_on,
     next_node,
     pop_lane,
     start,
@@ -70,7 +71,8 @@ def _sums(
     for leaf in range(first, stop):
         start(walk, queries, leaf, radius)
         waiting = (1 << trees.leaf_size(queries, leaf)) - 1
-        while waiting and (node := next_node(walk)) >= 0:
+        while waiting and goes_on(walk):
+            node = next_node(walk)
             lanes = bits(gaps_to(tree, node, queries, leaf) <= radius) & waiting
             found = enter(walk, tree, node, queries, leaf, lanes)
             while found != NO_LEAF and lanes:
@@ -98,14 +100,16 @@ def _lowest(
 ) -> None:
     for leaf in range(first, stop):
         start(walk, queries, leaf, radius)
-        while (node := next_node(walk)) >= 0:
+        while goes_on(walk):
+            node = next_node(walk)
             lanes = bits(gaps_to(tree, node, queries, leaf) <= load(walk.reach, 0))
             found = enter(walk, tree, node, queries, leaf, lanes)
             while found != NO_LEAF and lanes:
                 lane, lanes = pop_lane(lanes)
                 row, near = leaf * LEAF + lane, bits(load(walk.distances, lane * LEAF) <= radius)
-                while near := near & bits(load(labels, found * LEAF) < lowest[row]):
-                    lowest[row] = labels[found * LEAF + simd.lowest_bit(near)]
+                while near:
+                    lowest[row] = min(lowest[row], labels[found * LEAF + simd.lowest_bit(near)])
+                    near &= bits(load(labels, found * LEAF) < lowest[row])
 
 
 @kernel
@@ -123,7 +127,8 @@ def _link(
     for leaf in range(first, stop):
         start(walk, tree, leaf, radius)
         members, own = bits(load(roots, leaf * LEAF) <= np.inf), node_roots[tree.leaf_nodes[leaf]]
-        while members and (node := next_node(walk)) >= 0:
+        while members and goes_on(walk):
+            node = next_node(walk)
             theirs = node_roots[node]
             if tree.spans[node, 0] > leaf - window[0] or tree.spans[node, 1] <= leaf - window[1]:
                 continue

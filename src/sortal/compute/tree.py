@@ -121,10 +121,12 @@ def start(walk: Walk, queries: Tree, leaf: int, reach: float) -> None:
 
 
 @inlined
+def goes_on(walk: Walk) -> bool:
+    return walk.stack[DEEPEST] > 0
+
+
+@inlined
 def next_node(walk: Walk) -> int:
-    """Return the next node to consider, or -1 when the walk is over."""
-    if not walk.stack[DEEPEST]:
-        return -1
     walk.stack[DEEPEST] -= 1
     return walk.stack[walk.stack[DEEPEST]]
 

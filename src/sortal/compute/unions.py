@@ -14,7 +14,8 @@ def separate(rows: int) -> Array:
 @inlined
 def root_of(parents: Array, row: int) -> int:
     at = np.uint32(row)
-    while (parent := np.uint32(parents[at])) != at:
+    while parents[at] != at:
+        parent = np.uint32(parents[at])
         above = np.uint32(parents[parent])
         if above != parent:  # any ancestor will do, so it does not matter which thread wins
             parents[at] = above

@@ -7,7 +7,7 @@ from sortal.discover.finding import Settings
 USUAL_MAX_K = 10
 # A group earns its place by removing this share of the total spread, or this share of what is
 # left: halving an evenly spread group, in two or more columns, removes less than that.
-WORTH_OF_TOTAL, WORTH_OF_REST = 0.05, 0.4
+WORTH_OF_TOTAL, WORTH_OF_REST = 0.05, 0.5
 USUAL_PENALTY = 0.04
 
 

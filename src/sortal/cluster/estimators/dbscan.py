@@ -4,7 +4,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from sortal.cluster.dbscan import NOISE, dbscan, proposed_eps, reached
+from sortal.cluster.dbscan import NOISE, dbscan, neighbour_curve, proposed_eps, reached
 from sortal.cluster.estimators import checks
 from sortal.cluster.estimators.any_metric import AnyMetricClusterer, rows_of, to_keep
 from sortal.compute.arrays import Array
@@ -77,7 +77,7 @@ class DBSCAN(AnyMetricClusterer):
         with checks.threads(self.n_jobs):
             search = search_in(space)
             if self.eps == "auto":
-                self.eps_ = proposed_eps(search.kth_distance(min(max(min_samples, 2), len(space))))
+                self.eps_ = proposed_eps(neighbour_curve(search, min_samples))
             else:
                 self.eps_ = checks.real_number(self.eps, "eps", positive=True)
             self.labels_, core = dbscan(search, self.eps_, min_samples, weights)
