@@ -3,6 +3,7 @@ from . import metrics as metrics
 from .errors import InputError as InputError
 from .jobs.apply import apply as apply
 from .jobs.demo import demo as demo
+from .jobs.evaluate import evaluate as evaluate
 from .jobs.result import Model as Model
 from .jobs.result import Result as Result
 from .jobs.result import load as load

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer
 
-from sortal.cli.shared import job_command
+from sortal.cli.shared import job_command, option
 
 app = Typer(
     help="Find the groups in a table, describe each in a sentence, and say whether they are real.",
@@ -33,26 +33,57 @@ Value = Annotated[
 ]
 
 
+Truth = Annotated[str | None, option("COL", "Known classes to score the segments against.")]
+METHODS = "auto, kmeans, kmedoids, gmm, meanshift, dbscan, hdbscan, ward, single, complete, average or divisive"
+
+
 @command("sortal segment customers.csv --outcome churned --value revenue")
 def segment(
     data: Data,
     k: Annotated[
-        int | None, Option("-k", "--k", metavar="N", help="The number of segments.")
+        int | None, option("N", "The number of segments. Default: chosen.", "-k", "--k")
     ] = None,
+    method: Annotated[str, option("NAME", f"{METHODS}. Default: auto.")] = "auto",
+    outcome: Outcome = None,
+    value: Value = None,
+    truth: Truth = None,
+    max_k: Annotated[int | None, option("N", "The most segments.")] = None,
+    min_size: Annotated[
+        float | None, option("N", "The least rows in a segment, or below 1 the least share.")
+    ] = None,
+    weight: Annotated[list[str] | None, option("COL=W", "Count a column W times as much.")] = None,
     choose_k: Annotated[
-        str | None, Option(metavar="HOW", help="Choose k by elbow, silhouette or penalty.")
+        str | None, option("HOW", "By elbow, silhouette or penalty; alone, it means k-means.")
     ] = None,
-    max_k: Annotated[int | None, Option(metavar="N", help="The most segments to try.")] = None,
     penalty: Annotated[
-        float | None,
-        Option(
-            metavar="SHARE", help="The charge for each segment, as a share of the total spread."
-        ),
+        float | None, option("SHARE", "The charge for each segment, of the total spread.")
     ] = None,
+    metric: Annotated[
+        str | None, option("NAME", "euclidean, manhattan or cosine, on the scaled columns.")
+    ] = None,
+    eps: Annotated[
+        str | None, option("RADIUS", "For dbscan, on the scaled columns. Default: auto.")
+    ] = None,
+    min_samples: Annotated[
+        int | None, option("N", "For dbscan and hdbscan: the rows that make a place dense.")
+    ] = None,
+    bandwidth: Annotated[
+        float | None, option("RADIUS", "For meanshift, on the scaled columns.")
+    ] = None,
+    covariance: Annotated[str | None, option("KIND", "For gmm: full or diag.")] = None,
+) -> None:
+    """Find, judge and explain the groups in a table."""
+
+
+@command("sortal evaluate customers.csv --groups tier")
+def evaluate(
+    data: Data,
+    groups: Annotated[str, option("COL", "The column that holds the groups.")],
+    truth: Truth = None,
     outcome: Outcome = None,
     value: Value = None,
 ) -> None:
-    """Find, judge and explain the groups in a table."""
+    """Judge and explain groups that were made elsewhere."""
 
 
 @command(

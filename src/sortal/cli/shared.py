@@ -41,6 +41,10 @@ READING_OPTIONS: dict[str, tuple[Any, ...]] = {
 }
 
 
+def option(metavar: str | None, help: str, *flags: str) -> Any:
+    return Option(*flags, metavar=metavar, help=help, show_default=False)
+
+
 def job_command(app: Typer) -> Callable[..., Callable[[Declaration], Declaration]]:
     def command(
         example: str, reads: bool = True, without: tuple[str, ...] = ()
@@ -73,9 +77,7 @@ def _parameter(
     name: str, kind: Any, metavar: str | None, help: str, *flags: str
 ) -> inspect.Parameter:
     flags = flags or (f"--{name}",)
-    annotation = Annotated[
-        kind | None, Option(*flags, metavar=metavar, help=help, show_default=False)
-    ]
+    annotation = Annotated[kind | None, option(metavar, help, *flags)]
     return inspect.Parameter(
         name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation
     )

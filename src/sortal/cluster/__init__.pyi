@@ -6,3 +6,5 @@ from .estimators.kmeans import KMeans as KMeans
 from .estimators.kmedoids import KMedoids as KMedoids
 from .estimators.meanshift import MeanShift as MeanShift
 from .estimators.mixture import GaussianMixture as GaussianMixture
+
+AutoCluster: type

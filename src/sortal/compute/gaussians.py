@@ -22,15 +22,21 @@ _HALVINGS, _TERMS = 7, 16
 
 def log_densities(tiles: Array, means: Array, factors: Array, log_weights: Array) -> Array:
     """Return the log of each component's weight times its density, at each row."""
-    k, columns = means.shape
-    is_full = factors.ndim == 3
-    diagonal = factors.diagonal(axis1=1, axis2=2) if is_full else factors
-    constants = log_weights + np.log(diagonal).sum(axis=1) - columns * math.log(2 * math.pi) / 2
+    diagonal = factors.diagonal(axis1=1, axis2=2) if factors.ndim == 3 else factors
+    heights = np.log(diagonal).sum(axis=1) - means.shape[1] * math.log(2 * math.pi) / 2
+    return squared_gaps(tiles, means, factors, -0.5, log_weights + heights)
+
+
+def squared_gaps(
+    tiles: Array, means: Array, factors: Array, times: float = 1.0, plus: Array | None = None
+) -> Array:
+    """Return each row's squared Mahalanobis distance from each mean, `times` and `plus` these."""
+    (k, columns), is_full = means.shape, factors.ndim == 3
     wide = np.zeros((k, columns if is_full else 1, round_up(columns, AT_ONCE)))
-    wide[..., :columns] = factors.reshape(k, -1, columns)
-    result = np.empty((k, len(tiles) * DOUBLES))
-    gaps = aligned((columns, DOUBLES), np.float64)
-    _log_densities(tiles, as_points(means, np.float64), wide, is_full, constants, gaps, result)
+    wide[..., :columns] = factors if is_full else factors[:, None]
+    result, gaps = np.empty((k, len(tiles) * DOUBLES)), aligned((columns, DOUBLES), np.float64)
+    line = times, np.zeros(k) if plus is None else plus
+    _squared_gaps(tiles, as_points(means, np.float64), wide, is_full, line, gaps, result)
     return result
 
 
@@ -54,12 +60,12 @@ def moments(tiles: Array, shares: Array, about: Array, is_full: bool) -> tuple[A
 
 
 @kernel
-def _log_densities(
+def _squared_gaps(
     tiles: Array,
     means: Array,
     factors: Array,
     is_full: bool,
-    constants: Array,
+    line: tuple[float, Array],
     gaps: Array,
     result: Array,
 ) -> None:
@@ -79,7 +85,7 @@ def _log_densities(
             store(
                 result,
                 each * result.shape[1] + tile * DOUBLES,
-                multiply_add(squared, -0.5, constants[each]),
+                multiply_add(squared, line[0], line[1][each]),
             )
 
 

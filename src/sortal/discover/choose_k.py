@@ -1,8 +1,10 @@
 """Choose the number of groups from the spread and the silhouette at each k."""
 
+import math
 from dataclasses import dataclass
 
 from sortal.discover.finding import Settings
+from sortal.errors import InputError
 
 USUAL_MAX_K = 10
 # A group earns its place by removing this share of the total spread, or this share of what is
@@ -16,11 +18,16 @@ class Trial:
     k: int
     spread: float
     silhouette: float | None
+    bic: float | None = None
+    stability: float | None = None
+    smallest: float = 1.0  # segment's share of the rows
 
 
 def choose_k(trials: list[Trial], most: int, settings: Settings) -> tuple[int, str]:
     """`trials` run from k = 1, and one past `most` if they can. Return k, and how it was chosen."""
-    offered = trials[1:most]
+    offered = [each for each in trials[1:most] if each.smallest >= (settings.min_share or 0)]
+    if not offered:
+        raise InputError("Every k that was tried gives a segment smaller than --min-size.")
     if settings.choose_k == "silhouette":
         best = max(offered, key=lambda trial: trial.silhouette or -1)
         return best.k, f"{best.k} segments gave the highest silhouette."
@@ -31,11 +38,17 @@ def choose_k(trials: list[Trial], most: int, settings: Settings) -> tuple[int, s
             f"{best.k} segments gave the least spread, after a charge of {share:.1%} of the total "
             "spread for each."
         )
-    if (k := elbow([trial.spread for trial in trials])) and k <= most:
+    if not settings.choose_k and trials[0].bic is not None:
+        best = min(offered, key=lambda trial: trial.bic or 0)
+        return (
+            best.k,
+            f"{best.k} segments gave the lowest BIC, which weighs fit against complexity.",
+        )
+    bend = elbow([trial.spread for trial in trials]) or math.inf
+    k = max((each.k for each in offered if each.k <= bend), default=offered[0].k)
+    if k == bend:
         return k, f"The spread falls quickly up to {k} segments, and slowly after that."
-    return offered[
-        -1
-    ].k, f"The spread was still falling at {offered[-1].k} segments, the most tried."
+    return k, f"The spread was still falling at {k} segments, the most that were allowed."
 
 
 def elbow(spreads: list[float]) -> int | None:

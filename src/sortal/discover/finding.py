@@ -1,41 +1,85 @@
 """What is asked of the search, and what it comes back with."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 
 from sortal.compute.arrays import Array
 from sortal.errors import InputError
+from sortal.model.assigners import METRICS
 from sortal.model.placing import Grouping
 from sortal.model.segments import Certainty
 from sortal.table.encoder import Encoder
 
 MOST_SEGMENTS = 1_000
+SEARCH_ROWS = 10_000
 K_CHOICES = ("elbow", "silhouette", "penalty")
+LEAST_WHOLE = {"k": 1, "max_k": 2, "min_samples": 1}
+CHOICES = {"choose_k": K_CHOICES, "metric": METRICS, "covariance": ("full", "diag")}
+
+
+def share_of(min_size: float | None, rows: int) -> float | None:
+    """Read --min-size: a number of rows, or below 1 a share of them."""
+    if min_size is not None and not (isinstance(min_size, Real) and min_size > 0):
+        raise InputError(
+            f"--min-size must be a number of rows, or a share below 1; got {min_size}."
+        )
+    return min_size / rows if min_size and min_size >= 1 else min_size
+
+
+def flag(setting: str) -> str:
+    return "-k" if setting == "k" else f"--{setting.replace('_', '-')}"
 
 
 @dataclass(frozen=True)
 class Settings:
+    """None leaves a setting to the method."""
+
+    seed: int = 0
     k: int | None = None
     max_k: int | None = None
     choose_k: str | None = None
     penalty: float | None = None
-    seed: int = 0
+    min_share: float | None = None  # of the rows, in a segment
+    weights: dict[str, float] | None = None
+    metric: str | None = None
+    eps: float | None = None
+    min_samples: int | None = None
+    bandwidth: float | None = None
+    covariance: str | None = None
 
     def __post_init__(self) -> None:
-        for option, value, least in (("-k", self.k, 1), ("--max-k", self.max_k, 2)):
-            is_whole = isinstance(value, int | np.integer)
-            if value is not None and not (is_whole and least <= value <= MOST_SEGMENTS):
-                raise InputError(
-                    f"{option} must be a whole number from {least} to {MOST_SEGMENTS:,}; got {value}."
-                )
-        if self.choose_k not in (None, *K_CHOICES):
-            raise InputError(f"--choose-k must be one of {', '.join(K_CHOICES)}.")
+        for name, value in self.given.items():
+            if name in LEAST_WHOLE and not (
+                isinstance(value, Integral) and LEAST_WHOLE[name] <= int(value) <= MOST_SEGMENTS
+            ):
+                wanted = f"a whole number from {LEAST_WHOLE[name]} to {MOST_SEGMENTS:,}"
+            elif name in CHOICES and value not in CHOICES[name]:
+                wanted = f"one of {', '.join(CHOICES[name])}"
+            elif name in ("eps", "bandwidth") and not (
+                isinstance(value, Real) and float(value) > 0
+            ):
+                wanted = "a number above 0"
+            elif name == "penalty" and not 0 < value < 1:
+                wanted = "a share of the total spread, between 0 and 1"
+            else:
+                continue
+            raise InputError(f"{flag(name)} must be {wanted}; got {value}.")
         if self.k and self.choose_k:
             raise InputError("Give -k or --choose-k, not both.")
-        if self.penalty is not None and not 0 < self.penalty < 1:
-            raise InputError("--penalty is a share of the total spread, between 0 and 1.")
+        if (self.k or 2) * (self.min_share or 0) > 1:
+            raise InputError(f"--min-size is too large for {self.k or 2} segments.")
+
+    @property
+    def given(self) -> dict[str, Any]:
+        return {
+            name: value
+            for name, value in vars(self).items()
+            if value is not None and name != "seed"
+        }
 
     def generator(self, *purpose: int) -> np.random.Generator:
         """Each piece of work has its own stream, so none depends on what else was tried."""
@@ -51,14 +95,26 @@ class Stability:
 
 
 @dataclass(frozen=True)
-class Finding:
+class Candidate:
+    """Segments that a method proposes."""
+
     method: str
     encoder: Encoder
     grouping: Grouping
-    certainty: Certainty
     stability: Stability
+    # Each segment's natural group: segments with a real gap between them are in different ones.
+    natural: Array | None = None
+    evidence: list[str] = field(default_factory=list)
+    details: dict[str, Any] = field(default_factory=dict)  # plain data, for the summary
+    notes: list[str] = field(default_factory=list)
+    left_out: dict[str, str] = field(default_factory=dict)  # columns, with the reasons
+    echoing: Collection[str] = ()  # columns with levels that only repeat another column's
+
+
+@dataclass(frozen=True)
+class Finding:
+    chosen: Candidate
+    certainty: Certainty
     verdict: str
     evidence: list[str]
-    details: dict[str, Any] = field(default_factory=dict)  # plain data, for the summary
-    left_out: dict[str, str] = field(default_factory=dict)  # columns, with the reasons
-    notes: list[str] = field(default_factory=list)
+    confidence: str  # what it means: "chance" of being right, or "agreement" on refitting

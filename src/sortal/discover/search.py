@@ -1,48 +1,128 @@
-"""Find segments in a sample."""
+"""Find segments in a sample, by the default method or one that was asked for."""
 
+import re
 from dataclasses import asdict, replace
-from functools import partial
 
 import numpy as np
 
+from sortal.compute.arrays import Array, as_points
 from sortal.compute.blocks import map_blocks
-from sortal.compute.nearest import nearest_centre
 from sortal.discover import slicing
+from sortal.discover.auto import MIXTURE_ROWS, auto
 from sortal.discover.choose_k import USUAL_MAX_K, choose_k
-from sortal.discover.finding import Finding, Settings
-from sortal.discover.stability import certainty_from, resample, verdict_on
+from sortal.discover.finding import Candidate, Finding, Settings, flag
+from sortal.discover.methods import METHODS, Fitted, Method, Task
+from sortal.discover.prepared import FEW_COLUMNS, prepare
+from sortal.discover.stability import compare, on_halves
+from sortal.discover.verdicts import conclude, with_valleys
 from sortal.errors import InputError
 from sortal.model.assigners import Centres
 from sortal.model.placing import Grouping
 from sortal.table.columns import Column, Values
-from sortal.table.scaling import even_encoder
+from sortal.table.names import folded
+from sortal.table.scaling import even_encoder, weighted
 
-SEARCH_ROWS = 10_000
+AUTO_TAKES = ("k", "max_k", "min_share", "weights")
+NAMES = {alias: name for name, each in METHODS.items() for alias in (name, *each.aliases)}
 
 
-def find_segments(columns: list[Column], values: Values, settings: Settings) -> Finding:
-    encoder = even_encoder(columns, values)
+def method_named(asked: str, settings: Settings) -> str:
+    """Return the method's own name, having checked that it takes the settings that are given."""
+    name = re.sub(r"[\W_]", "", str(asked).lower())
+    if name == "auto" and (settings.choose_k or settings.penalty):
+        return "kmeans"  # those choose among k-means fits, which leaves nothing for auto to do
+    if name != "auto" and name not in NAMES:
+        raise InputError(f"--method must be one of auto, {', '.join(METHODS)}; got {asked!r}.")
+    name = NAMES.get(name, name)
+    for setting in settings.given.keys() - (METHODS[name].takes if name in METHODS else AUTO_TAKES):
+        takers = [other for other, each in METHODS.items() if setting in each.takes]
+        option = flag(setting.replace("min_share", "min_size"))
+        raise InputError(
+            f"{option} is not a setting of --method {name}, but of {', '.join(takers)}."
+        )
+    return name
+
+
+def find_segments(
+    method: str, columns: list[Column], values: Values, settings: Settings
+) -> Finding:
+    columns = sorted(columns, key=lambda each: folded(each.name))
+    table = np.column_stack([values[each.name][:MIXTURE_ROWS] for each in columns])
+    if (distinct := slicing.count_distinct(table, settings.k or 2)) < (settings.k or 2):
+        raise InputError(f"There are only {distinct} different rows, too few for the segments.")
+    chosen = (
+        auto(columns, values, settings)
+        if method == "auto"
+        else _named(method, columns, values, settings)
+    )
+    placed = chosen.grouping.place(chosen.encoder.encode(values))
+    if len(present := np.unique(placed.segment[placed.segment >= 0])) < chosen.grouping.k:
+        chosen = replace(
+            chosen,
+            grouping=chosen.grouping.without_empty(present),
+            stability=replace(chosen.stability, segments=chosen.stability.segments[present]),
+            natural=None if chosen.natural is None else chosen.natural[present],
+        )
+    return conclude(chosen, placed)
+
+
+def _named(name: str, columns: list[Column], values: Values, settings: Settings) -> Candidate:
+    method = METHODS[name]
+    encoder = weighted(even_encoder(columns, values), settings.weights or {})
     everything = encoder.encode(values)
-    matrix = everything[:SEARCH_ROWS]
+    matrix = everything[: method.rows]
+    if "k" in method.takes:
+        fitted, how = _best_k(method, matrix, settings)
+    else:
+        fitted, how = method.fit(Task(matrix, (), settings, settings.generator(2)))[0], []
+    grouping, details = fitted.grouping, fitted.details
+    if (
+        name == "kmeans"
+        and isinstance(grouping.assigner, Centres)
+        and len(everything) > len(matrix)
+    ):
+        centres = slicing.polished(everything, grouping.assigner.centres, settings.generator(3))
+        grouping = Grouping.plain(Centres(centres))
+    labels = grouping.place(matrix).segment
+    grouping = grouping.without_empty(labels)
+    labels = grouping.place(matrix).segment
+    # A refit keeps what the first fit worked out for itself, such as the radius.
+    same = replace(
+        settings,
+        **{key: details[key] for key in ("eps", "min_samples", "bandwidth") if key in details},
+    )
+
+    def refit(rows: Array, rng: np.random.Generator) -> Array:
+        task = Task(as_points(matrix[rows]), [min(grouping.k, len(rows))], same, rng, share=0.5)
+        return method.fit(task)[0].grouping.place(matrix).segment
+
+    count = 12 if name == "kmeans" else 6
+    stability = compare(
+        labels, on_halves(len(matrix), refit, settings, count) if len(matrix) > 3 else [labels * 0]
+    )
+    candidate = Candidate(name, encoder, grouping, stability, evidence=how, details=details)
+    rows = min(len(matrix), MIXTURE_ROWS)
+    prepared = prepare(columns, {key: each[:rows] for key, each in values.items()}, None, settings)
+    return (
+        with_valleys(candidate, prepared, labels[:rows], len(columns) > FEW_COLUMNS)
+        if prepared
+        else candidate
+    )
+
+
+def _best_k(method: Method, matrix: Array, settings: Settings) -> tuple[Fitted, list[str]]:
     most = settings.max_k or USUAL_MAX_K
     distinct = slicing.count_distinct(matrix, max(most + 1, settings.k or 0))
     if distinct < (settings.k or 2):
-        raise InputError(f"There are only {distinct} different rows, too few for the segments.")
-    tried = sorted({*range(1, min(most + 1, distinct) + 1), settings.k or 1})
-    fits = map_blocks(
-        lambda k: slicing.slice_centres(matrix, k, settings.generator(2, k)), tried, "Trying each k"
+        raise InputError(f"Once scaled, only {distinct} rows differ, too few for the segments.")
+    ks = sorted({*range(1, min(most + 1, distinct) + 1), settings.k or 1})
+    fits = method.fit(Task(matrix, ks, settings, settings.generator(2)))
+    trials = map_blocks(
+        lambda fit: slicing.trial_of(matrix, fit.grouping.place(matrix).segment), fits
     )
-    trials = map_blocks(lambda fit: slicing.trial_of(matrix, nearest_centre(matrix, fit)), fits)
-    trials = [replace(trial, k=k) for trial, k in zip(trials, tried, strict=True)]
-    k, how = (settings.k, "") if settings.k else choose_k(trials, most, settings)
-    centres = fits[tried.index(k)]
-    if len(everything) > len(matrix):
-        centres = slicing.polished(everything, centres, settings.generator(3))
-    grouping = Grouping.plain(Centres(centres[np.unique(nearest_centre(matrix, centres))]))
-    placed = grouping.place(everything)
-    refit = partial(slicing.refit_slices, matrix, k)
-    stability = resample(placed.segment[: len(matrix)], refit, settings)
-    verdict, why = verdict_on(stability)
-    certainty = certainty_from(placed, stability, grouping.k)
-    details = {"trials": [asdict(trial) for trial in trials if trial.k <= max(most, k)]}
-    return Finding("kmeans", encoder, grouping, certainty, stability, verdict, [why, how], details)
+    trials = [
+        replace(trial, k=k, bic=fit.bic) for trial, k, fit in zip(trials, ks, fits, strict=True)
+    ]
+    k, how = (settings.k, None) if settings.k else choose_k(trials, most, settings)
+    best, shown = fits[ks.index(k)], [asdict(trial) for trial in trials if trial.k <= max(most, k)]
+    return best._replace(details=best.details | {"trials": shown}), [how] if how else []

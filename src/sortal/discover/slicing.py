@@ -5,7 +5,7 @@ import numpy as np
 from sortal.cluster.kmeans import kmeans
 from sortal.compute.arrays import Array, as_points
 from sortal.compute.distances import EUCLIDEAN
-from sortal.compute.nearest import nearest_centre, squared_to_own_centre
+from sortal.compute.nearest import squared_to_own_centre
 from sortal.compute.spaces import VectorSpace
 from sortal.discover.choose_k import Trial
 from sortal.metrics.labels import as_codes
@@ -31,10 +31,6 @@ def slice_centres(matrix: Array, k: int, rng: np.random.Generator, starts: int =
     return found.centres
 
 
-def refit_slices(matrix: Array, k: int, rows: Array, rng: np.random.Generator) -> Array:
-    return nearest_centre(matrix, slice_centres(as_points(matrix[rows]), k, rng))
-
-
 def polished(matrix: Array, centres: Array, rng: np.random.Generator) -> Array:
     """Return the centres after more rounds, on more rows than they were found on."""
     return kmeans(matrix, len(centres), rng, start=centres, max_rounds=ROUNDS).centres
@@ -47,7 +43,7 @@ def trial_of(matrix: Array, labels: Array) -> Trial:
     codes = as_codes(labels[:SILHOUETTE_ROWS])
     space = VectorSpace(matrix[:SILHOUETTE_ROWS], form=EUCLIDEAN)
     silhouette = float(silhouettes(space, codes).mean()) if codes.any() else None
-    return Trial(len(means), spread, silhouette)
+    return Trial(len(means), spread, silhouette, smallest=np.bincount(labels).min() / len(labels))
 
 
 def count_distinct(matrix: Array, enough: int) -> int:

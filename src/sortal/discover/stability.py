@@ -1,6 +1,7 @@
 """Would another sample be cut the same way? Refit on halves of the rows, and compare."""
 
 from collections.abc import Callable, Sequence
+from typing import TypeVar
 
 import numpy as np
 
@@ -11,8 +12,7 @@ from sortal.metrics.agreement import adjusted_rand, cross_table, overlaps, pair_
 from sortal.model.placing import Placement
 from sortal.model.segments import Certainty
 
-# Takes the positions of some rows, and returns labels for all from a fit on those alone.
-Refit = Callable[[Array, np.random.Generator], Array]
+Result = TypeVar("Result")
 REFITS = 12
 STABLE = 0.75  # Hennig (2007) takes this much agreement as the mark of a valid, stable cluster
 LEAD_BINS = 20
@@ -25,37 +25,32 @@ def halves(rows: int, count: int, rng: np.random.Generator) -> list[Array]:
     return [np.sort(half) for order in orders for half in np.array_split(order, 2)]
 
 
-def resample(labels: Array, refit: Refit, settings: Settings) -> Stability:
-    parts = halves(len(labels), REFITS, settings.generator(0))
-    refits = map_blocks(
+def on_halves(
+    rows: int,
+    refit: Callable[[Array, np.random.Generator], Result],
+    settings: Settings,
+    count: int = REFITS,
+) -> list[Result]:
+    """`refit` takes the positions of half of the rows."""
+    parts = halves(rows, count, settings.generator(0))
+    return map_blocks(
         lambda turn: refit(parts[turn], settings.generator(1, turn)),
-        range(REFITS),
+        range(count),
         "Refitting on halves",
     )
-    return compare(labels, refits)
 
 
-def compare(labels: Array, refits: Sequence[Array]) -> Stability:
+def compare(labels: Array, refits: Sequence[Array], k: int = 0) -> Stability:
     """Noise, labelled -1, counts as one more group."""
     agreement, overlap, kept = [], [], np.zeros(len(labels))
     for other in refits:
-        table = cross_table(labels + 1, other + 1)
+        table = cross_table(labels + 1, other + 1, (max(k, labels.max() + 1) + 1, other.max() + 2))
         shared = overlaps(table)
         agreement.append(adjusted_rand(table))
         overlap.append(shared[1:].max(axis=1))
         kept += pair_off(shared)[labels + 1] == other + 1
     mean = max(float(np.mean(agreement)), 0.0)
     return Stability(mean, np.mean(overlap, axis=0), kept / len(refits), len(refits))
-
-
-def verdict_on(stability: Stability) -> tuple[str, str]:
-    """Return `stable` or `arbitrary`, and the evidence."""
-    verdict = "stable" if stability.overall >= STABLE else "arbitrary"
-    return verdict, (
-        f"Refitted {stability.refits} times on random halves of the rows, the segments came back "
-        f"with an agreement of {stability.overall:.2f} (1 is identical, 0 is chance, and "
-        f"{STABLE} or more counts as stable)."
-    )
 
 
 def certainty_from(placed: Placement, stability: Stability, components: int) -> Certainty:
@@ -67,6 +62,12 @@ def certainty_from(placed: Placement, stability: Stability, components: int) -> 
     rising = (np.maximum.accumulate(kept) + np.minimum.accumulate(kept[::-1])[::-1]) / 2
     at, first = np.unique(np.r_[0, at], return_index=True)
     return Certainty(at, np.r_[min(rising[0], 0.5), rising][first], far_costs(placed, components))
+
+
+def posterior_certainty(placed: Placement, components: int) -> Certainty:
+    """A mixture's lead is twice the log of the odds on the best segment, against the next."""
+    leads = np.linspace(0, 16, 33)
+    return Certainty(leads, 1 / (1 + np.exp(-leads / 2)), far_costs(placed, components))
 
 
 def far_costs(placed: Placement, components: int) -> Array:

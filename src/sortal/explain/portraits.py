@@ -37,7 +37,8 @@ class Tally:
 
 
 def sketch(columns: list[Column], sample: Sample, segments: Array, k: int) -> list[Portrait]:
-    """`segments` gives each sampled row's segment from 0, or -1 for none."""
+    """`segments` gives each sampled row's segment from 0, or -1 for none. Of columns that tell
+    equally well, the first is used."""
     rules = find_rules(columns, sample, segments, k)
     profile = Bins.fit(columns, sample.values, k).profile(sample.values, segments, k)
     return [

@@ -12,7 +12,6 @@ from sortal.compute.jit import kernel
 from sortal.explain.round_numbers import round_cuts
 from sortal.explain.rules import Among, Rule, Threshold, blank_spellings
 from sortal.table.columns import Column
-from sortal.table.names import folded
 from sortal.table.sampling import Sample
 
 MOST_CONDITIONS = 4
@@ -42,7 +41,7 @@ class _Binned:
 
 def find_rules(columns: list[Column], sample: Sample, segments: Array, k: int) -> list[Rule]:
     sample = sample.head(max(RULE_ROWS, 200 * k))
-    binned = _bin(sorted(columns, key=lambda each: folded(each.name)), sample)
+    binned = _bin(columns, sample)
     found = map_blocks(
         lambda segment: _search(binned, segments[: len(sample)] == segment),
         range(k),

@@ -19,7 +19,7 @@ from sortal.explain.figures import (
 from sortal.explain.profile import Histogram, Profile
 from sortal.explain.rules import Rule
 from sortal.table.columns import Column, Values
-from sortal.table.names import folded, spoken
+from sortal.table.names import spoken
 
 SENTENCE_TRAITS = 3
 LONGEST_NAME = 48
@@ -45,7 +45,7 @@ def traits_of(profile: Profile, segment: int, columns: list[Column], rule: Rule)
         (_level_trait if each.is_category else _number_trait)(
             profile.histograms[each.name], segment
         )
-        for each in sorted(columns, key=lambda each: folded(each.name))
+        for each in columns
     )
     ranked = sorted(found, key=lambda each: -each.strength - IN_RULE * (each.column.name in ruled))
     return [each for each in ranked if each.strength >= WEAKEST] or [

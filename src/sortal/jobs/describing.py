@@ -1,9 +1,12 @@
 """The part of a summary and report that describes groups, wherever they came from."""
 
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from sortal.compute.arrays import Array
 from sortal.errors import InputError
@@ -11,11 +14,13 @@ from sortal.explain.comparison import compare
 from sortal.explain.examples import typical_rows
 from sortal.explain.figures import span
 from sortal.explain.flat_map import flat_map
-from sortal.explain.portraits import Portrait, measure, segment_entry
+from sortal.explain.portraits import Portrait, measure, positions_in, segment_entry
 from sortal.explain.profile import Bins, Profile
 from sortal.jobs.run import Run
 from sortal.table.columns import Column, Level
 from sortal.table.encoder import Curve, Encoder
+from sortal.table.kinds import MOST_CLASSES
+from sortal.table.names import folded
 from sortal.table.roles import Roles
 from sortal.table.sampling import Sample
 from sortal.table.source import Table
@@ -45,6 +50,42 @@ class Description:
 
 def id_column(name: str, ids: list[int]) -> Column:
     return Column(name, "category", levels=tuple(Level(str(id), (str(id),)) for id in ids))
+
+
+def group_column(run: Run, roles: Roles, name: str) -> Column:
+    """Return a column of groups, the largest first. Blanks, and -1 among numbers, are in no group."""
+    column = roles[name].column
+    is_numbered = run.table.schema[name].is_numeric()
+    levels = [each for each in column.levels if not (is_numbered and float(each.label) == -1)]
+    if len(levels) < 2 or roles[name].other_share:
+        raise InputError(
+            f"--groups needs a column of 2 to {MOST_CLASSES:,} groups, and {name} is not."
+        )
+    sizes = run.table.total(partial(sizes_in, replace(column, levels=tuple(levels))))
+    return replace(column, levels=tuple(levels[at] for at in np.argsort(-sizes, kind="stable")))
+
+
+def sizes_in(ids: Column, block: pl.DataFrame) -> Array:
+    return np.bincount(positions_in(ids, block) + 1, minlength=ids.other + 1)[1:]
+
+
+def truth_column(roles: Roles, truth: str | None) -> Roles:
+    """Have the known classes counted like a described column."""
+    if truth and (len(roles[truth].column.levels) < 2 or roles[truth].other_share):
+        raise InputError(
+            f"--truth needs a column of 2 to {MOST_CLASSES:,} classes, and {truth} is not."
+        )
+    return Roles(
+        tuple(
+            replace(each, described=True) if each.column.name == truth else each
+            for each in roles.all
+        )
+    )
+
+
+def in_telling_order(columns: list[Column], last: Collection[str] = ()) -> list[Column]:
+    """Order by name, so that the order of a file's columns changes nothing."""
+    return sorted(columns, key=lambda each: (each.name in last, folded(each.name)))
 
 
 def value_column(run: Run, roles: Roles, value: str | None) -> str | None:
@@ -95,3 +136,15 @@ def column_entries(run: Run, roles: Roles, encoder: Encoder) -> list[dict[str, A
             low, high = roles[column.name].extent
             entry |= {"range_before": [low, high], "range_words": span(low, high, column, 4)}
     return list(entries.values())
+
+
+def natural_groups(
+    natural: Array | None, verdict: str, order: Array, entries: list[dict[str, Any]]
+) -> list[list[Any]]:
+    """Return the segments' ids in groups. The boundaries between groups are natural; those inside are cuts."""
+    groups: dict[int, list[Any]] = {}
+    for at, entry in zip(order, entries, strict=True):
+        groups.setdefault(
+            natural[at] if natural is not None and verdict == "natural" else 0, []
+        ).append(entry["id"])
+    return list(groups.values())

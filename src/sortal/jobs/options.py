@@ -1,5 +1,6 @@
 """The options that every job takes."""
 
+import math
 import os
 from collections.abc import Mapping, Sequence
 from typing import TypedDict
@@ -83,3 +84,12 @@ def pairs(given: Pairs, form: str) -> dict[str, str]:
                 raise InputError(f"Expected {form}; got {entry!r}.")
             result[key.strip()] = value.strip()
     return result
+
+
+def number(given: object, option: str) -> float:
+    try:
+        if math.isfinite(value := float(str(given))):
+            return value
+    except ValueError:
+        pass
+    raise InputError(f"{option} takes a number; got {given!r}.")

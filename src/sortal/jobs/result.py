@@ -19,6 +19,10 @@ from sortal.store.rows_file import write_rows
 from sortal.table.source import Table
 
 MODEL_FILE = "model.sortal"
+HOLDS_ROWS = (
+    "The model holds some of the rows, scaled and without identifiers, to compare new rows with. "
+    "Share it as you would the data."
+)
 
 
 @dataclass(frozen=True, repr=False, eq=False)

@@ -47,13 +47,19 @@ class Run:
     def column(self, name: str | None, option: str) -> str | None:
         return None if name is None else find(name, self.table.schema, option)
 
-    def roles(self, outcome: Names = None, reserved: Mapping[Any, str] | None = None) -> Roles:
+    def roles(
+        self,
+        outcome: Names = None,
+        classes: Mapping[Any, str] | None = None,
+        reserved: Mapping[Any, str] | None = None,
+    ) -> Roles:
+        """`classes` (of labels) and `reserved` are columns that the job needs, each with its part."""
         if len(self.table) < 2:
             raise InputError(f"{self.source.findings.name} has only one row.")
-        columns = assess(self.source, reading_from(self.shared).kinds)
-        return assign_roles(
-            columns, self.shared.get("use"), self.shared.get("ignore"), outcome, reserved
-        )
+        classes = {name: part for name, part in (classes or {}).items() if name}
+        columns = assess(self.source, reading_from(self.shared).kinds, classes)
+        use, ignore = self.shared.get("use"), self.shared.get("ignore")
+        return assign_roles(columns, use, ignore, outcome, {**(reserved or {}), **classes})
 
     def sample(self, roles: Roles) -> Sample:
         size = min(max(SAMPLE_CELLS // len(roles.used), SAMPLE_ROWS[0]), SAMPLE_ROWS[1])

@@ -5,20 +5,22 @@ from functools import partial
 from typing import Any, Unpack
 
 import numpy as np
-import polars as pl
 
 from sortal.compute.arrays import Array
-from sortal.discover.finding import Finding, Settings
-from sortal.discover.search import SEARCH_ROWS, find_segments
-from sortal.explain.portraits import positions_in, sketch
+from sortal.discover.finding import Finding, Settings, share_of
+from sortal.discover.search import find_segments, method_named
+from sortal.errors import InputError
+from sortal.explain.flat_map import MAP_ROWS
+from sortal.explain.portraits import sketch
 from sortal.explain.traits import names_for
-from sortal.jobs.describing import Subject, describe, id_column, value_column
-from sortal.jobs.options import Shared
-from sortal.jobs.result import Result
+from sortal.explain.truth import against_truth
+from sortal.jobs import describing
+from sortal.jobs.describing import Subject, describe, id_column
+from sortal.jobs.options import Pairs, Shared, number, pairs
+from sortal.jobs.result import HOLDS_ROWS, Result
 from sortal.jobs.run import Run, running
 from sortal.model.segments import Segment, SegmentModel
-from sortal.table.columns import Column
-from sortal.table.names import Names
+from sortal.table.names import Names, find
 from sortal.table.roles import Roles
 from sortal.table.sampling import Sample
 from sortal.table.source import Table
@@ -28,11 +30,20 @@ def segment(
     data: Any,
     k: int | None = None,
     *,
-    choose_k: str | None = None,
-    max_k: int | None = None,
-    penalty: float | None = None,
+    method: str = "auto",
     outcome: Names = None,
     value: str | None = None,
+    truth: str | None = None,
+    max_k: int | None = None,
+    min_size: float | None = None,
+    weight: Pairs = None,
+    choose_k: str | None = None,
+    penalty: float | None = None,
+    metric: str | None = None,
+    eps: float | str | None = None,
+    min_samples: int | None = None,
+    bandwidth: float | None = None,
+    covariance: str | None = None,
     **shared: Unpack[Shared],
 ) -> Result:
     """Find the groups in a table, judge whether they are real, and describe each.
@@ -46,28 +57,51 @@ def segment(
     >>> result.rows["segment"].to_list()
     [1, 1, 1, 1, 2, 2, 2]
     """
-    settings = Settings(k, max_k, choose_k, penalty, shared.get("seed", 0))
+    settings = Settings(
+        *(shared.get("seed", 0), k, max_k, choose_k, penalty),
+        metric=metric,
+        eps=None if eps in (None, "auto") else number(eps, "--eps"),
+        min_samples=min_samples,
+        bandwidth=bandwidth,
+        covariance=covariance,
+    )
     with running("segment", data, shared) as run:
-        roles = run.roles(outcome)
-        value = value_column(run, roles, value)
-        sample = run.sample(roles)
-        finding = find_segments(roles.used, sample.values, settings)
-        return run.deliver(
-            _explained(run, roles.leaving_out(finding.left_out), sample, finding, value)
-        )
+        truth = run.column(truth, "--truth")
+        roles = run.roles(outcome, classes={truth: "the known classes, named in --truth"})
+        roles, weights = _weighted(describing.truth_column(roles, truth), weight)
+        value = describing.value_column(run, roles, value)
+        settings = replace(settings, min_share=share_of(min_size, len(run.table)), weights=weights)
+        method, sample = method_named(method, settings), run.sample(roles)
+        finding = find_segments(method, roles.used, sample.values, settings)
+        roles = roles.leaving_out(finding.chosen.left_out)
+        return run.deliver(_explained(run, roles, sample, finding, value, truth))
+
+
+def _weighted(roles: Roles, given: Pairs) -> tuple[Roles, dict[str, float] | None]:
+    used = [column.name for column in roles.used]
+    weights = {
+        find(name, used, "--weight"): number(text, "--weight")
+        for name, text in pairs(given, "--weight COL=W").items()
+    }
+    if min(weights.values(), default=0) < 0 or not any(weights.get(name, 1) for name in used):
+        raise InputError("--weight takes numbers from 0 up, and not 0 for every column.")
+    roles = roles.leaving_out(
+        {name: "given a weight of 0" for name, each in weights.items() if not each}
+    )
+    return roles, {name: each for name, each in weights.items() if each} or None
 
 
 def _explained(
-    run: Run, roles: Roles, sample: Sample, finding: Finding, value: str | None
+    run: Run, roles: Roles, sample: Sample, finding: Finding, value: str | None, truth: str | None
 ) -> Result:
-    k = finding.grouping.k
+    chosen, k = finding.chosen, finding.chosen.grouping.k
     unnamed = tuple(Segment(at + 1, "") for at in range(k))
-    parts = finding.encoder, finding.grouping, finding.certainty
+    parts = chosen.encoder, chosen.grouping, finding.certainty
     model = SegmentModel(
-        *parts, unnamed, finding.method, finding.verdict, run.source.findings.habits
+        *parts, unnamed, chosen.method, finding.verdict, run.source.findings.habits
     )
     found = model.place(sample.values).segment
-    portraits = sketch(roles.used, sample, found, k)
+    portraits = sketch(describing.in_telling_order(roles.used, chosen.echoing), sample, found, k)
     order = _largest_first(np.bincount(found + 1, minlength=k + 1)[1:])
     names = names_for([portraits[at].traits for at in order], roles.used)
     named = tuple(Segment(at + 1, names[place]) for at, place in enumerate(np.argsort(order)))
@@ -78,31 +112,32 @@ def _explained(
     subject = Subject(roles, sample, model.encoder, renumbered, [portraits[at] for at in order])
     described = describe(run, rows, ids, subject, value)
     entries = [
-        {
-            "id": own.id,
-            "name": own.name,
-            **entry,
-            "stability": float(finding.stability.segments[at]),
-        }
+        {"id": own.id, "name": own.name, **entry, "stability": float(chosen.stability.segments[at])}
         for own, entry, at in zip(model.segments, described.segments, order, strict=True)
     ]
     segments = tuple(
         Segment(each["id"], each["name"], each["share"], each["sentence"]) for each in entries
     )
-    _note_sampling(run, sample, finding)
+    _note_method(run, finding)
     summary = {
         "k": k,
-        "method": finding.method,
+        "method": chosen.method,
         "verdict": finding.verdict,
-        "stability": finding.stability.overall,
-        "evidence": [each for each in finding.evidence if each],
+        "stability": chosen.stability.overall,
+        "evidence": finding.evidence,
+        "natural_groups": describing.natural_groups(
+            chosen.natural, finding.verdict, order, entries
+        ),
+        "confidence_is": finding.confidence,
         "outcomes": [column.name for column in roles.outcomes],
         "value": value,
         "n_noise": int(described.profile.sizes[-1]),
         "segments": entries,
         "columns": described.columns,
-        **finding.details,
+        **chosen.details,
     }
+    if truth:
+        summary["truth"] = against_truth(described.profile.histograms[truth])
     return run.finish(rows, summary, replace(model, segments=segments), **described.pictures)
 
 
@@ -110,26 +145,25 @@ def _placed(run: Run, model: SegmentModel, order: Array) -> tuple[SegmentModel, 
     """Place every row. `order` is the sample's guess at the order of size, and seldom wrong."""
     ids = id_column(run.added_names(model.adds)["segment"], list(range(1, len(order) + 1)))
     rows = run.with_added(model.in_order(order).apply, model.adds, "Placing the rows")
-    truly = order[_largest_first(rows.total(partial(_sizes, ids)))]
+    truly = order[_largest_first(rows.total(partial(describing.sizes_in, ids)))]
     if (truly != order).any():
         rows = run.with_added(model.in_order(truly).apply, model.adds, "Placing the rows")
     return model.in_order(truly), rows, truly
-
-
-def _sizes(ids: Column, block: pl.DataFrame) -> Array:
-    return np.bincount(positions_in(ids, block) + 1, minlength=ids.other + 1)[1:]
 
 
 def _largest_first(sizes: Array) -> Array:
     return np.argsort(-sizes, kind="stable")
 
 
-def _note_sampling(run: Run, sample: Sample, finding: Finding) -> None:
-    run.notes += finding.notes
-    if len(run.table) > SEARCH_ROWS:
+def _note_method(run: Run, finding: Finding) -> None:
+    chosen = finding.chosen
+    run.notes += chosen.notes
+    if len(run.table) > (searched := len(chosen.stability.rows)):
         run.notes.append(
-            f"The search and the stability check used a sample of {SEARCH_ROWS:,} rows, and the "
-            f"final fit {len(sample):,}. Sizes, profiles and the rules' figures cover all rows."
+            f"The search and the stability check used a sample of {searched:,} rows. Every row is "
+            "placed, and sizes, profiles and the rules' figures cover them all."
         )
-    if len(run.table) > 2_500:
+    if len(run.table) > MAP_ROWS:
         run.notes.append("The map and the silhouettes show a sample of the rows.")
+    if chosen.grouping.assigner.holds_rows:
+        run.notes.append(HOLDS_ROWS)

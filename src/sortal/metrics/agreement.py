@@ -12,14 +12,18 @@ def cross_table(first: Array, second: Array, shape: tuple[int, int] | None = Non
     return np.bincount(pairs, minlength=rows * columns).reshape(rows, columns)
 
 
-def adjusted_rand(table: Array) -> float:
-    """Return 1 for the same grouping and about 0 for chance (Hubert and Arabie, 1985)."""
+def adjusted_rand(table: Array, alone: Array | int = 0) -> float:
+    """Return 1 for the same grouping and about 0 for chance (Hubert and Arabie, 1985).
+
+    `alone` counts more rows for each column of the table, each in a first group of its own.
+    """
 
     def pairs(counts: Array) -> float:
         return float((counts * (counts - 1.0)).sum() / 2)
 
-    both, first, second = pairs(table), pairs(table.sum(axis=1)), pairs(table.sum(axis=0))
-    chance = first * second / (pairs(table.sum()) or 1)
+    totals = table.sum(axis=0) + alone
+    both, first, second = pairs(table), pairs(table.sum(axis=1)), pairs(totals)
+    chance = first * second / (pairs(totals.sum()) or 1)
     most = (first + second) / 2
     return 1.0 if most == chance else (both - chance) / (most - chance)
 

@@ -54,36 +54,42 @@ def silhouette_score(
     return float(_checked_silhouettes(space, codes).mean())
 
 
-def silhouettes(space: Space, codes: Array, among: Array | slice = slice(None)) -> Array:
-    """Return every row's silhouette, measured against the rows `among`.
+def silhouettes(space: Space, codes: Array) -> Array:
+    """Return every row's silhouette. `codes` run from 0, with none left out."""
+    if not isinstance(space, VectorSpace) or codes.max() >= FEW_GROUPS:
+        return silhouettes_against(space, codes, space, codes, among=True)
+    order, sizes, result = (
+        np.argsort(codes, kind="stable"),
+        np.bincount(codes),
+        np.empty(len(codes)),
+    )
+    result[order] = _from_sums(
+        space[order].sums_within(np.append(0, np.cumsum(sizes))), codes[order], sizes, True
+    )
+    return result
 
-    `codes` run from 0, and each must occur in those rows.
-    """
-    counted = np.zeros(len(space), bool)
-    counted[among] = True
-    order = np.flatnonzero(counted)[np.argsort(codes[counted], kind="stable")]
-    others, sizes = space[order], np.bincount(codes[order])
-    bounds = np.append(0, np.cumsum(sizes))
 
-    def from_sums(sums: Array, block: Array | slice) -> Array:
-        own = codes[block]
-        place = np.arange(len(own))
-        fellows = sizes[own] - counted[block]
-        within = sums[own, place] / np.maximum(fellows, 1)
-        sums[own, place] = np.inf
-        between = (sums / sizes[:, None]).min(axis=0)
-        larger = np.maximum(within, between)
-        return np.where(fellows > 0, (between - within) / np.where(larger, larger, 1), 0)
-
-    if isinstance(others, VectorSpace) and counted.all() and len(sizes) <= FEW_GROUPS:
-        result = np.empty(len(space))
-        result[order] = from_sums(others.sums_within(bounds), order)
-        return result
+def silhouettes_against(
+    space: Space, codes: Array, others: Space, their_codes: Array, among: bool
+) -> Array:
+    """Measure rows against `others`, which they may be `among`. NaN for a group that those lack."""
+    present, sizes = np.unique(their_codes, return_counts=True)
+    others, bounds = others[np.argsort(their_codes, kind="stable")], np.append(0, np.cumsum(sizes))
+    places = np.minimum(np.searchsorted(present, codes), len(present) - 1)
     parts = map_blocks(
-        lambda block: from_sums(space[block].sums_to(others, bounds), block),
+        lambda rows: _from_sums(space[rows].sums_to(others, bounds), places[rows], sizes, among),
         space.strips(len(others), kept=len(sizes)),
     )
-    return np.concatenate(parts)
+    return np.where(present[places] == codes, np.concatenate(parts), np.nan)
+
+
+def _from_sums(sums: Array, own: Array, sizes: Array, among: bool) -> Array:
+    place, fellows = np.arange(len(own)), sizes[own] - among
+    within = sums[own, place] / np.maximum(fellows, 1)
+    sums[own, place] = np.inf
+    between = (sums / sizes[:, None]).min(axis=0)
+    larger = np.maximum(within, between)
+    return np.where(fellows > 0, (between - within) / np.where(larger, larger, 1), 0)
 
 
 def _space(X: Any, metric: Any, options: dict[str, Any]) -> Space:

@@ -3,15 +3,32 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
+
+from sortal.compute import gaussians
 from sortal.compute.arrays import Array, as_points
-from sortal.compute.distances import SQUARED, as_tiles, distance_matrix
+from sortal.compute.distances import as_tiles
+from sortal.compute.metric import Metric
+from sortal.compute.neighbours import Search, search_in
+from sortal.compute.spaces import Space
+
+METRICS = ("euclidean", "manhattan", "cosine")
+VOTERS = 8  # exemplars that are looked at for each row
+
+
+def _metric(name: str) -> Metric:
+    if name not in ("sqeuclidean", *METRICS):
+        raise ValueError(f"unknown metric {name}")
+    return Metric(name, {})
 
 
 @dataclass(frozen=True)
 class Centres:
-    """The cost is the squared distance to a centre."""
+    """The cost is the distance to a centre."""
 
     centres: Array
+    metric: str = "sqeuclidean"
+    holds_rows: bool = False
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -20,11 +37,112 @@ class Centres:
         return components, width
 
     @cached_property
-    def _tiles(self) -> Array:
-        return as_tiles(as_points(self.centres, "float32"))
+    def _space(self) -> Space:
+        return _metric(self.metric).space(self.centres, np.float32)
 
     def costs(self, matrix: Array) -> Array:
-        return distance_matrix(matrix, self._tiles, len(self.centres), SQUARED)
+        return _metric(self.metric).space(matrix).to(self._space)
 
 
-Assigner = Centres
+@dataclass(frozen=True)
+class Mixture:
+    """The cost is minus twice the log of a component's weight times its density.
+
+    The matrix's columns at `numbers` follow Student's t, or with `tails` of 0 a Gaussian. The others
+    are 0 or 1, and add their `level_costs`. A blank number is left out of the density: exactly for
+    one blank, and with more, for the one that matters most.
+    """
+
+    numbers: Array
+    means: Array
+    factors: Array  # upper triangular U, with U U' the precision
+    tails: float
+    level_costs: Array  # (components, width), 0 at `numbers`
+    constants: Array
+
+    holds_rows = False
+
+    def __post_init__(self) -> None:
+        (k, width), count = self.shape, len(self.numbers)
+        shapes = self.means.shape, self.factors.shape, self.constants.shape
+        if shapes != ((k, count), (k, count, count), (k,)) or (self.numbers >= width).any():
+            raise ValueError("the parts of the mixture do not fit together")
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        components, width = self.level_costs.shape
+        return components, width
+
+    @cached_property
+    def precisions(self) -> Array:
+        return self.factors @ self.factors.transpose(0, 2, 1)
+
+    @cached_property
+    def blank_costs(self) -> Array:
+        """What a blank adds in each component: it takes back that column's share of the peak."""
+        return np.log(self.precisions.diagonal(axis1=1, axis2=2))
+
+    def costs(self, matrix: Array) -> Array:
+        numbers = matrix[:, self.numbers].astype(np.float64)
+        squared = gaussians.squared_gaps(as_tiles(numbers), self.means, self.factors)[
+            :, : len(matrix)
+        ]
+        extra = np.repeat(self.constants[:, None], len(matrix), axis=1)
+        if len(rows := np.flatnonzero(np.isnan(squared[0]))):
+            squared[:, rows] = self._squared_with_blanks(numbers[rows])
+            extra[:, rows] += np.einsum("kc,rc->kr", self.blank_costs, np.isnan(numbers[rows]))
+        for place in np.flatnonzero(self.level_costs.any(axis=0)):
+            extra += self.level_costs[:, place, None] * matrix[:, place]
+        if self.tails:
+            squared = (self.tails + len(self.numbers)) * np.log1p(squared / self.tails)
+        return (squared + extra).T
+
+    def _squared_with_blanks(self, numbers: Array) -> Array:
+        blank = np.isnan(numbers)
+        gaps = np.where(blank, 0, numbers - self.means[:, None])
+        pulls = np.einsum("kra,kab->krb", gaps, self.precisions)
+        reliefs = blank * pulls**2 / self.precisions.diagonal(axis1=1, axis2=2)[:, None]
+        return np.maximum((gaps * pulls).sum(axis=2) - reliefs.max(axis=2), 0)
+
+
+@dataclass(frozen=True)
+class Exemplars:
+    """The cost is the distance to a component's nearest exemplar.
+
+    The last component is noise, which a row also falls into beyond `reach`, if that is set.
+    """
+
+    rows: Array
+    owners: Array
+    components: int
+    metric: str = "euclidean"
+    reach: float | None = None
+
+    holds_rows = True
+
+    def __post_init__(self) -> None:
+        if self.owners.shape != self.rows.shape[:1] or not 0 <= self.owners.max() < self.components:
+            raise ValueError("each exemplar needs a component")
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        _, width = self.rows.shape
+        return self.components, width
+
+    @cached_property
+    def _search(self) -> Search:
+        return search_in(_metric(self.metric).space(self.rows, np.float64))
+
+    def costs(self, matrix: Array) -> Array:
+        queries = _metric(self.metric).space(as_points(matrix, np.float64))
+        distances, nearest = self._search.nearest(queries, min(VOTERS, len(self.rows)))
+        # Any component not among the voters is at least as far as the last of them.
+        costs = np.repeat(distances[:, -1:] * (1 + 1e-9) + 1e-12, self.components, axis=1)
+        for place in range(nearest.shape[1] - 1, -1, -1):
+            costs[np.arange(len(costs)), self.owners[nearest[:, place]]] = distances[:, place]
+        if self.reach is not None:
+            costs[:, -1] = self.reach
+        return costs
+
+
+Assigner = Centres | Mixture | Exemplars

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sortal.compute.arrays import Array
+from sortal.compute.arrays import Array, distinct_rows
 from sortal.compute.blocks import cut_every, map_blocks
 from sortal.compute.jit import kernel
-from sortal.model.assigners import Assigner
+from sortal.model.assigners import Assigner, Exemplars
 
 NOISE = -1
 CACHED_CELLS = 1 << 19  # rows are placed a few at a time, so that they stay in the cache
@@ -35,6 +35,22 @@ class Grouping:
     @classmethod
     def plain(cls, assigner: Assigner) -> "Grouping":
         return cls(assigner, np.arange(assigner.shape[0]))
+
+    @classmethod
+    def of_rows(
+        cls, matrix: Array, labels: Array, metric: str = "euclidean", reach: float | None = None
+    ) -> "Grouping":
+        """Return the grouping that gives a row the label of the nearest of these."""
+        kept, k = distinct_rows(matrix)[0], int(labels.max()) + 1
+        owners = np.where(labels[kept] == NOISE, k, labels[kept])
+        return cls(
+            Exemplars(matrix[kept], owners, k + 1, metric, reach), np.append(np.arange(k), NOISE)
+        )
+
+    def without_empty(self, segments: Array) -> "Grouping":
+        """Drop the segments that none of these rows is in; their components join the first."""
+        present = np.isin(np.arange(self.k), segments)
+        return self.renumbered(np.where(present, np.cumsum(present) - 1, 0))
 
     @property
     def k(self) -> int:

@@ -166,6 +166,84 @@ def _in_two_lines(label: str) -> str:
     return "<br>".join(map(text, lines))
 
 
+def neighbour_curve(distances: list[float], eps: float | None) -> Figure:
+    shares = [place / (len(distances) - 1) for place in range(len(distances))]
+    traces = [{"x": shares, "y": distances, "mode": "lines", "line": {"color": INK}}]
+    if eps:
+        traces.append(
+            {
+                "x": [0, 1],
+                "y": [eps, eps],
+                "mode": "lines",
+                "line": {"color": COLOURS[1], "dash": "dash"},
+            }
+        )
+    x_axis = {"title": "rows, from the densest", "tickformat": ".0%"}
+    return figure(traces, 260, xaxis=x_axis, yaxis={"title": "distance", "rangemode": "tozero"})
+
+
+def dendrogram(tree: dict[str, Any], k: int) -> Figure:
+    merges, leaves = tree["merges"], len(tree["sizes"])
+    order, x, y = [2 * leaves - 2], [], []
+    while max(order) >= leaves:
+        at = order.index(max(order))
+        order[at : at + 1] = map(int, merges[order[at] - leaves][:2])
+    places = [(float(order.index(leaf)), 0.0) for leaf in range(leaves)]
+    for first, second, height in merges:
+        (left, low), (right, other_low) = places[int(first)], places[int(second)]
+        x += [left, left, right, right, None]
+        y += [low, height, height, other_low, None]
+        places.append(((left + right) / 2, height))
+    traces = [{"x": x, "y": y, "mode": "lines", "line": {"color": INK}, "hoverinfo": "skip"}]
+    if 1 < k < leaves:
+        level = (merges[-k][2] + merges[1 - k][2]) / 2
+        traces.append(
+            {
+                "x": [-1, leaves],
+                "y": [level] * 2,
+                "mode": "lines",
+                "line": {"color": COLOURS[1], "dash": "dash"},
+            }
+        )
+    x_axis = _ticks([tree["sizes"][leaf] for leaf in order]) | {"title": "rows in each branch"}
+    return figure(traces, 300, xaxis=x_axis, yaxis={"title": "height"})
+
+
+def flows(tables: list[list[list[int]]], labels: list[list[str]] | None = None) -> Figure:
+    """Draw rows passing from each stage's groups to the next's; `tables` count them."""
+    counts = [len(tables[0]), *(len(table[0]) for table in tables)]
+    starts = [sum(counts[:stage]) for stage in range(len(counts))]
+    least = 0.004 * sum(map(sum, tables[0]))
+    links = [
+        (starts[stage] + source, starts[stage + 1] + target, rows)
+        for stage, table in enumerate(tables)
+        for source, line in enumerate(table)
+        for target, rows in enumerate(line)
+        if rows > least
+    ]
+    link = dict(
+        zip(("source", "target", "value"), map(list, zip(*links, strict=True)), strict=False)
+    )
+    names = [text(name, 40) for stage in labels for name in stage] if labels else [""] * sum(counts)
+    node = {"label": names, "color": INK, "pad": 8, "thickness": 10, "hoverinfo": "none"}
+    trace = {
+        "type": "sankey",
+        "node": node,
+        "link": link | {"color": "rgba(127,166,201,.45)", "hoverinfo": "none"},
+    }
+    marks = [
+        {
+            "x": stage / (len(counts) - 1),
+            "y": 1,
+            "yanchor": "bottom",
+            "text": f"k = {count}",
+            "showarrow": False,
+        }
+        for stage, count in enumerate(() if labels else counts)
+    ]
+    return figure([trace], 340, annotations=marks, margin={"l": 20, "r": 20, "t": 24, "b": 8})
+
+
 def _ticks(labels: list[Any]) -> dict[str, Any]:
     return {
         "tickvals": list(range(len(labels))),

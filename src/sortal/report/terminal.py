@@ -50,7 +50,13 @@ def _segments(summary: Summary) -> Iterator[str]:
         f"Verdict: {summary['verdict']} (stability {summary['stability']:.2f}). "
         + wording.verdict_sentence(summary)
     )
-    yield from filter(None, [wording.set_aside(summary)])
+    yield from filter(
+        None,
+        [
+            each(summary)
+            for each in (wording.boundaries, wording.set_aside, wording.noise, wording.truth)
+        ],
+    )
     for segment in summary["segments"][:MOST_SEGMENTS]:
         yield ""
         yield f"{_heading(segment)} ({percent(segment['share'])})"
@@ -73,4 +79,8 @@ def _applied(summary: Summary) -> Iterator[str]:
     yield f"Atypical: {counted(summary['n_atypical'], 'row')}."
 
 
-VIEWS: dict[str, Callable[[Summary], Iterator[str]]] = {"segment": _segments, "apply": _applied}
+VIEWS: dict[str, Callable[[Summary], Iterator[str]]] = {
+    "segment": _segments,
+    "evaluate": _segments,
+    "apply": _applied,
+}

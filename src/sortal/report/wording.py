@@ -2,13 +2,23 @@
 
 from typing import Any
 
-from sortal.explain.figures import counted, listed
+from sortal.explain.figures import counted, listed, percent
 
 Summary = dict[str, Any]
 VERDICTS = {
     "natural": "Separate groups exist: the rows fall into {segments}.",
     "stable": "The rows cut into {segments}, and the same cuts come back on resampling.",
     "arbitrary": "These {segments} are one way to cut the rows; another sample would differ.",
+}
+GIVEN = {
+    "natural": "The {k} groups in {groups} are real: gaps in the rows part them.",
+    "stable": "The {k} groups in {groups} are sound slices of one population.",
+    "arbitrary": "The {k} groups in {groups} are not ones that the other columns would give.",
+}
+METHODS = {
+    "mixture": "mixture of bells",
+    "shapes": "shapes in the neighbour graph",
+    "kmeans": "k-means",
 }
 ADVICE = {
     "natural": "There are real gaps between them, so it is fair to treat them as different kinds.",
@@ -20,6 +30,11 @@ ADVICE = {
 def verdict_sentence(summary: Summary) -> str:
     if summary["k"] == 1:
         return "All rows are in one segment."
+    if summary["job"] == "evaluate":
+        return GIVEN[summary["verdict"]].format(**summary)
+    if summary["verdict"] == "natural" and boundaries(summary):
+        groups = len(summary["natural_groups"])
+        return f"{groups} separate groups exist, cut here into {summary['k']} segments."
     return VERDICTS[summary["verdict"]].format(segments=counted(summary["k"], "segment"))
 
 
@@ -29,3 +44,36 @@ def set_aside(summary: Summary) -> str:
     what, they = ("an outcome", "It") if len(names) == 1 else ("outcomes", "They")
     shown = names if len(names) <= 8 else [*names[:7], f"{len(names) - 7} more"]
     return f"Set aside as {what}: {listed(shown)}. {they} played no part in forming the segments."
+
+
+def boundaries(summary: Summary) -> str:
+    """Say which boundaries are natural, where only some are."""
+    groups = summary["natural_groups"]
+    if len(groups) in (1, summary["k"]):
+        return ""
+    cuts = [listed(list(map(str, group))) for group in groups if len(group) > 1][:6]
+    return f"Only some boundaries are natural: there is no gap between segments {'; or between '.join(cuts)}."
+
+
+def noise(summary: Summary) -> str:
+    if not (rows := summary["n_noise"]):
+        text = ""
+    else:
+        what = "have no group" if summary["job"] == "evaluate" else "are noise, in no segment"
+        text = f"{rows:,} of the rows ({percent(rows / summary['n_rows'])}) {what}. "
+    if summary.get("uneven_density"):
+        text += "The density is too uneven for one radius to suit all rows, which defeats DBSCAN: try --method hdbscan."
+    return text.strip()
+
+
+def truth(summary: Summary) -> str:
+    if not (scores := summary.get("truth")):
+        return ""
+    text = (
+        "Against {column}: purity {purity:.2f}, inverse purity {inverse_purity:.2f}, F-score {f_score:.2f}, "
+        "agreement under the best matching {matched_agreement:.2f}, adjusted Rand index {adjusted_rand:.2f}."
+    ).format(**scores)
+    return (
+        text
+        + " Purity is high only because the groups are tiny." * scores["purity_from_tiny_groups"]
+    )

@@ -22,7 +22,7 @@ PARTS: dict[str, Any] = {
     for part in (
         *(columns.Column, columns.Level, reading.Habits),
         *(encoder.Encoder, encoder.Curve, encoder.Lookup),
-        *(assigners.Centres, placing.Grouping),
+        *(assigners.Centres, assigners.Mixture, assigners.Exemplars, placing.Grouping),
         *(segments.SegmentModel, segments.Segment, segments.Certainty),
     )
 }

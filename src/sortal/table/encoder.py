@@ -1,6 +1,6 @@
 """From columns in the user's units to a matrix. An encoding is data, so SQL can be made of it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -35,6 +35,11 @@ class Curve:
         starts = np.r_[self.knots[0], self.knots, 0]
         return starts, np.r_[self.heights[0], self.heights, blank], np.r_[0, slopes, 0, 0]
 
+    def times(self, factor: float) -> "Curve":
+        return replace(
+            self, heights=self.heights * factor, blank=self.blank and self.blank * factor
+        )
+
     def encode(self, values: Array) -> Array:
         piece = bin_of(values, self.knots)
         starts, heights, slopes = (each.take(piece) for each in self.pieces)
@@ -56,6 +61,9 @@ class Lookup:
     @property
     def width(self) -> int:
         return self.vectors.shape[1]
+
+    def times(self, factor: float) -> "Lookup":
+        return replace(self, vectors=self.vectors * factor)
 
     def encode(self, values: Array) -> Array:
         return self.vectors.take(values, axis=0)

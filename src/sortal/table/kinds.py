@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -20,7 +21,7 @@ from sortal.table.parsing import MOST_UNREAD
 from sortal.table.sampling import survey
 
 SURVEY_ROWS = 20_000
-MOST_LEVELS = 50
+MOST_LEVELS, MOST_CLASSES = 50, 1_000
 COUNTED_SPELLINGS = 2_000  # a category with more has its common levels found in the survey
 RARE_LEVEL = 0.005  # where there are too many levels, those with a smaller share are pooled
 # Repeats to be expected among measurements of this density; to see none is a 1 in 3,000 chance.
@@ -37,9 +38,11 @@ class Assessed:
     extent: tuple[float, float] = (0.0, 0.0)  # a number's least and greatest values
 
 
-def assess(source: Input, told: dict[str, str]) -> list[Assessed]:
+def assess(source: Input, told: dict[str, str], classes: Collection[str] = ()) -> list[Assessed]:
+    """`classes` are columns of labels: categories whatever they look like, with no level pooled."""
     table = source.table
     told = {find(name, table.schema, "--kind"): kind for name, kind in told.items()}
+    told |= dict.fromkeys(classes, "category")
     rows = survey(table, SURVEY_ROWS)
     guesses = {
         cells.name: (told[cells.name], "named in --kind") if cells.name in told else _guess(cells)
@@ -55,7 +58,8 @@ def assess(source: Input, told: dict[str, str]) -> list[Assessed]:
     result = []
     for name, (kind, reason) in guesses.items():
         if kind == "category":
-            result.append(_category(name, reason, census.spellings.get(name) or _count(rows[name])))
+            spellings = census.spellings.get(name) or _count(rows[name])
+            result.append(_category(name, reason, spellings, name in classes))
         elif name in measures:
             result.append(_measure(rows[name], kind, reason, census, source, name in told))
         else:
@@ -184,7 +188,7 @@ def _among_unread(text: pl.Series, distinct: int) -> str | None:
     return None
 
 
-def _category(name: str, reason: str, spellings: Counter[str | None]) -> Assessed:
+def _category(name: str, reason: str, spellings: Counter[str | None], in_full: bool) -> Assessed:
     keys = {text: level_key(text) for text in spellings if text is not None}
     keys = {text: key for text, key in keys.items() if key not in BLANKS}
     if is_yes_no(set(keys.values())):
@@ -198,7 +202,7 @@ def _category(name: str, reason: str, spellings: Counter[str | None]) -> Assesse
     if len(sizes) < 2 and (not sizes or filled == rows):
         return Assessed(Column(name, "constant"), "the same in every row" if sizes else "empty")
     kept = sorted(sizes)
-    if len(kept) > MOST_LEVELS:
+    if len(kept) > (MOST_CLASSES if in_full else MOST_LEVELS):
         common = sorted(kept, key=lambda key: -sizes[key])[:MOST_LEVELS]
         kept = sorted(key for key in common if sizes[key] >= max(RARE_LEVEL * rows, 5))
     if reason == "words":

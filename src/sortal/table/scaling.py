@@ -1,6 +1,6 @@
 """Put columns on one scale, so that neither units nor a few extreme rows decide."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
@@ -15,6 +15,13 @@ FENCE = 3.5  # deviations from the middle; normal data has 1 row in 2,000 beyond
 WIDEST = 7.0  # a column's range after scaling, so that a rare value cannot outweigh all else
 LEAST_SKEW, MOST_SKEW = 2.5, 30.0  # the length of one tail over that of the other
 LEVEL_GAP = 2.0  # between two levels at most: the same as for a yes/no column split evenly
+
+
+def weighted(encoder: Encoder, weights: Mapping[str, float]) -> Encoder:
+    """Multiply each named column's share of a squared distance by its weight."""
+    return Encoder(
+        tuple(each.times(weights.get(each.column.name, 1) ** 0.5) for each in encoder.encodings)
+    )
 
 
 def even_encoder(columns: Sequence[Column], values: Values) -> Encoder:

@@ -1,0 +1,140 @@
+"""Find groups as a mixture's components, joined where nothing parts them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from sortal.cluster import latent
+from sortal.compute.arrays import Array
+from sortal.discover.prepared import FEW_COLUMNS, Prepared
+from sortal.discover.valleys import smooth_valley
+
+FIRST_COMPONENTS, MOST_COMPONENTS = 20, 180
+ROWS_FOR_EACH = 12
+CROWDED = 0.7  # if this share of the components survives, the search began with too few
+VALLEY_Z = 3.0
+# In deviations. Two equal bells show two peaks from 2 apart, and unequal ones from about 3; pieces
+# of one skewed or flat group lie closer than that. From FAR apart they hardly share a row.
+DISTINCT, FAR = 2.6, 6.0
+NEIGHBOURS = 6
+STRAY_ROWS, STRAY_SHARE = (
+    10,
+    0.04,
+)  # a group is strays below this many rows, or this share of the mean size
+
+
+@dataclass(frozen=True)
+class Bells:
+    prepared: Prepared
+    fit: latent.Fit
+    crowded: bool  # the rows would take more components than were offered
+
+    @cached_property
+    def separations(self) -> Array:
+        """Between components, in deviations; categories count through Bhattacharyya's distance."""
+        components = self.fit.components
+        result = np.zeros((len(components), len(components)))
+        for own, (mean, covariance) in enumerate(
+            zip(components.means, components.covariances, strict=True)
+        ):
+            gaps = components.means - mean
+            result[own] = (
+                np.linalg.solve((components.covariances + covariance) / 2, gaps[..., None])[..., 0]
+                * gaps
+            ).sum(axis=1)
+        start = 0
+        for width in (
+            each.width for each in self.prepared.encoder.encodings if each.column.is_category
+        ):
+            odds = components.odds[:, start : (start := start + width)]
+            roots = np.sqrt(odds / odds.sum(axis=1, keepdims=True))
+            result -= 8 * np.log(np.minimum(roots @ roots.T, 1))
+        return np.sqrt(np.maximum(result, 0))
+
+    @cached_property
+    def pairs(self) -> list[tuple[int, int]]:
+        """Neighbouring components, the closest first."""
+        nearest = np.argsort(self.separations, axis=1, kind="stable")[:, : NEIGHBOURS + 1].tolist()
+        pairs = {
+            (min(own, other), max(own, other))
+            for own, others in enumerate(nearest)
+            for other in others
+            if own != other
+        }
+        return sorted(pairs, key=lambda pair: (self.separations[pair], pair))
+
+    def _joined(self, groups: Array, within: float) -> Array:
+        groups, parted, labels = groups.copy(), set(), self.fit.labels
+        for first, second in self.pairs:
+            if self.separations[first, second] >= within or groups[first] == groups[second]:
+                continue
+            sides = [groups == groups[each] for each in (first, second)]
+            key = frozenset(side.tobytes() for side in sides)
+            one, other = (np.flatnonzero(side[labels]) for side in sides)
+            if (
+                key in parted
+                or smooth_valley(self.prepared.rows.numbers, self.prepared.piled, one, other).z
+                > VALLEY_Z
+            ):
+                parted.add(key)
+            else:
+                groups[sides[1]] = groups[first]
+        return np.unique(groups, return_inverse=True)[1]
+
+    def limited(self, groups: Array, most: float = np.inf, least_share: float = 0.0) -> Array:
+        """Join the closest groups until few enough are left, and each that is too small to its nearest."""
+        groups, sizes = groups.copy(), self.fit.components.sizes
+        while True:
+            totals = np.bincount(groups, sizes)[groups]
+            small = totals < least_share * sizes.sum()
+            if (count := len(np.unique(groups))) == 1 or (count <= most and not small.any()):
+                return np.unique(groups, return_inverse=True)[1]
+            free = (groups[:, None] != groups) & (small if small.any() else ~small)[:, None]
+            first, second = np.unravel_index(
+                np.where(free, self.separations, np.inf).argmin(), free.shape
+            )
+            groups[groups == groups[first]] = groups[second]
+
+    @cached_property
+    def distinct(self) -> Array:
+        """Each component's group, where groups are well apart or have a valley between them."""
+        joined = self._joined(np.arange(len(self.fit.components)), DISTINCT)
+        rows = len(self.prepared.rows)
+        return self.limited(
+            joined, least_share=min(max(STRAY_ROWS / rows, STRAY_SHARE / (joined.max() + 1)), 0.05)
+        )
+
+    @cached_property
+    def natural(self) -> Array:
+        """Each component's group, where groups have a valley between them."""
+        return self._joined(self.distinct, FAR)
+
+    @property
+    def are_plain(self) -> bool:
+        """Say whether nearly every natural group is one bell, so that the mixture is the whole story."""
+        groups = self.natural.max() + 1
+        return groups > 1 and len(self.natural) <= 1.25 * groups + 1 - (groups == 2)
+
+
+def find_bells(
+    prepared: Prepared, rng: np.random.Generator, start: int = FIRST_COMPONENTS
+) -> Bells:
+    rows = prepared.rows
+    most = int(np.clip(len(rows) // ROWS_FOR_EACH, min(len(rows) // 3, 6) or 1, MOST_COMPONENTS))
+    while True:
+        start = min(start, most)
+        fit = latent.search(rows, start, rng, least_rows=min(6, len(rows) / 12))
+        bells = Bells(prepared, fit, len(fit.components) > CROWDED * start)
+        is_plain = (
+            0 < rows.numbers.shape[1] <= FEW_COLUMNS
+            and not len(rows.levels)
+            and not prepared.piled.any()
+        )
+        if (
+            start == most
+            or not bells.crowded
+            or not (is_plain or bells.natural.max() + 1 > CROWDED * start)
+        ):
+            return bells
+        start *= 3

@@ -1,0 +1,111 @@
+"""The `AutoCluster` estimator: the default method of `segment`, for arrays."""
+
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+from sklearn.base import BaseEstimator, ClusterMixin
+
+from sortal.cluster.estimators import checks
+from sortal.compute.arrays import Array
+from sortal.discover.finding import SEARCH_ROWS, Settings, share_of
+from sortal.discover.search import find_segments
+from sortal.table.columns import Column
+from sortal.table.sampling import draw
+from sortal.table.source import Table
+
+
+class AutoCluster(ClusterMixin, BaseEstimator):
+    """Choose the transforms, the columns, the method and k, and say whether the groups are real.
+
+    The search runs on a sample of up to 10,000 rows, and then labels every row. NaN is a blank.
+
+    Parameters
+    ----------
+    n_clusters : int, default=None
+        By default it is chosen.
+    max_clusters : int, default=None
+    min_size : int or float, default=None
+        The least rows in a group, or below 1 their least share.
+    random_state : int, RandomState or None, default=0
+
+    Attributes
+    ----------
+    labels_ : ndarray of shape (n_samples,)
+        From 0, the largest group first.
+    n_clusters_ : int
+    verdict_ : {"natural", "stable", "arbitrary"}
+    method_ : {"mixture", "shapes", "kmeans"}
+    stability_ : float
+    evidence_ : list of str
+
+    Examples
+    --------
+    >>> rows = np.random.default_rng(0).normal(size=(300, 2)) + np.repeat([[0], [9], [18]], 100, 0)
+    >>> model = AutoCluster().fit(rows)
+    >>> model.n_clusters_, model.verdict_
+    (3, 'natural')
+    """
+
+    def __init__(
+        self,
+        n_clusters: int | None = None,
+        *,
+        max_clusters: int | None = None,
+        min_size: float | None = None,
+        random_state: Any = 0,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.max_clusters = max_clusters
+        self.min_size = min_size
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        points = checks.rows_to_fit(self, X, ensure_all_finite="allow-nan", ensure_min_samples=2)
+        is_seed = isinstance(self.random_state, int)
+        seed = (
+            self.random_state
+            if is_seed
+            else int(checks.generator(self.random_state).integers(2**31))
+        )
+        settings = Settings(
+            seed, self.n_clusters, self.max_clusters, min_share=share_of(self.min_size, len(points))
+        )
+        values = _by_name(points)
+        columns = [
+            Column(name, "number")
+            for name, each in values.items()
+            if np.fmin.reduce(each) < np.fmax.reduce(each)
+        ]
+        if not columns:
+            raise ValueError("All rows are the same, so there is nothing to group.")
+        sample = draw(Table.of(pl.DataFrame(values)), columns, columns, SEARCH_ROWS, seed)
+        finding = find_segments("auto", columns, sample.values, settings)
+        chosen = finding.chosen
+        labels = chosen.grouping.place(chosen.encoder.encode(values)).segment
+        numbers = np.argsort(
+            np.argsort(-np.bincount(labels, minlength=chosen.grouping.k), kind="stable")
+        )
+        self._encoder, self._grouping = chosen.encoder, chosen.grouping.renumbered(numbers)
+        self.labels_, self.n_clusters_ = numbers[labels], chosen.grouping.k
+        self.verdict_, self.method_, self.evidence_ = (
+            finding.verdict,
+            chosen.method,
+            finding.evidence,
+        )
+        self.stability_ = chosen.stability.overall
+        return self
+
+    def predict(self, X: Any) -> Array:
+        """Return each row's group."""
+        values = _by_name(checks.rows_to_place(self, X, ensure_all_finite="allow-nan"))
+        return self._grouping.place(self._encoder.encode(values)).segment.astype(np.intp)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+
+def _by_name(points: Array) -> dict[str, Array]:
+    return {f"column_{place}": each.astype(np.float64) for place, each in enumerate(points.T, 1)}

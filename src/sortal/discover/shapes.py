@@ -1,0 +1,166 @@
+"""Find groups of any shape, in two or three columns, from the graph of nearest neighbours."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from sortal.cluster.kmeans import kmeans
+from sortal.compute.arrays import Array, as_points
+from sortal.compute.distances import EUCLIDEAN
+from sortal.compute.jit import kernel
+from sortal.compute.neighbours import TreeSearch
+from sortal.compute.spaces import VectorSpace
+
+LINKS, WIDE_LINKS = 10, 20
+MOST_SHAPES = 16
+# One unbroken piece has eigenvalues that grow at most fourfold, as a string's overtones do. Sharp
+# weights also magnify chance gaps, so they need twice the gap to overrule the plain ones.
+GAP = 5.0
+SHARPNESS = 6  # the power to which shared neighbours, and density, weigh on a link
+PEAK_Z = 4.0
+LEAST_ROWS, LEAST_SHARE = 8, 0.01  # a smaller piece is a few strays, and joins its neighbour
+
+
+class Shapes(NamedTuple):
+    labels: Array
+    way: str  # "plain" or "sharp" for a gap in that graph's spectrum, or "peaks"
+    strength: float
+
+    @property
+    def k(self) -> int:
+        return int(self.labels.max()) + 1
+
+    @property
+    def is_clear(self) -> bool:
+        return self.strength >= (PEAK_Z + 1 if self.way == "peaks" else 2 * GAP)
+
+
+def find_shapes(points: Array) -> Shapes:
+    graph = Graph(points)
+    sharp = graph.by_gap("sharp")
+    if sharp.k > 1 and sharp.is_clear:
+        return sharp
+    plain = graph.by_gap("plain")
+    return plain if plain.k > 1 else sharp if sharp.k > 1 else graph.by_peaks()
+
+
+def refind(points: Array, rows: Array, like: Shapes) -> Array:
+    """Look again in the same way among some rows, and give every row its nearest one's label."""
+    graph = Graph(points[rows])
+    found = graph.by_peaks() if like.way == "peaks" else graph.by_gap(like.way)
+    return found.labels[_nearest_among(points[rows], points)]
+
+
+def _search(points: Array) -> TreeSearch:
+    return TreeSearch(VectorSpace(as_points(points, np.float64), form=EUCLIDEAN))
+
+
+def _nearest_among(points: Array, queries: Array) -> Array:
+    return _search(points).nearest(_search(queries).space, 1)[1][:, 0]
+
+
+@dataclass(frozen=True)
+class Graph:
+    points: Array
+
+    @cached_property
+    def _nearest(self) -> tuple[Array, Array]:
+        count = min(max(int(0.8 * len(self.points) ** 0.5), WIDE_LINKS), len(self.points) - 1)
+        distances, rows = _search(self.points).nearest(None, count + 1)
+        return distances[:, 1:] + 1e-9, rows[:, 1:]
+
+    def _weights(self, way: str) -> Array:
+        """Weigh each link by its length, in the local scale (Zelnik-Manor and Perona, 2004).
+
+        "sharp" also weakens the links of sparse rows, and those whose ends share few neighbours.
+        """
+        distances, rows = (
+            each[:, : WIDE_LINKS if way == "sharp" else LINKS] for each in self._nearest
+        )
+        scales = distances[:, min(8 if way == "sharp" else 5, rows.shape[1] - 1)]
+        weights = np.exp(-(distances**2) / (scales[:, None] * scales[rows]))
+        if way == "sharp":
+            shared, radii = np.zeros(rows.shape), np.sqrt(np.square(distances).mean(axis=1))
+            _count_shared(np.ascontiguousarray(rows), np.full(len(rows), -1), shared)
+            density = np.minimum(np.median(radii) / np.maximum(radii[:, None], radii[rows]), 1)
+            weights *= (density * shared / (rows.shape[1] + 1)) ** SHARPNESS
+        return weights + 1e-6
+
+    def _spectrum(self, way: str) -> tuple[Array, Array]:
+        """Return the lowest modes of the graph's normalised Laplacian."""
+        from scipy import sparse  # slow to import, and most tables never come here
+        from scipy.sparse.linalg import eigsh
+
+        count, width = (weights := self._weights(way)).shape
+        parts = weights.ravel(), self._nearest[1][:, :width].ravel(), np.arange(count + 1) * width
+        links = sparse.csr_array(parts, (count, count))
+        links = links + links.T
+        inverse_root = sparse.diags_array(links.sum(axis=1) ** -0.5)
+        laplacian = (sparse.eye_array(count) - inverse_root @ links @ inverse_root).tocsc()
+        modes, start = (
+            min(MOST_SHAPES + 1, max(count // 10, 2)),
+            np.random.default_rng(0).random(count),
+        )
+        values, vectors = eigsh(laplacian, modes, sigma=-1e-5, v0=start, tol=1e-6)
+        order = np.argsort(values)
+        return np.maximum(values[order], 1e-9), vectors[:, order]
+
+    def by_gap(self, way: str) -> Shapes:
+        """Cut where the links are thinnest, into as many pieces as the last wide gap shows."""
+        values, vectors = self._spectrum(way)
+        gaps = values[1:] / values[:-1]
+        k = 1 + int(np.flatnonzero(np.r_[True, gaps[1:] >= GAP])[-1])
+        directions = vectors[:, :k] / (
+            np.linalg.norm(vectors[:, :k], axis=1, keepdims=True) + 1e-12
+        )
+        labels = kmeans(as_points(directions), k, np.random.default_rng(0), starts=3).labels
+        return Shapes(self._without_strays(labels), way, float(gaps[k - 1]))
+
+    def by_peaks(self) -> Shapes:
+        """Send rows uphill, and join peaks that do not stand well above the pass between them
+        (Chazal, Guibas, Oudot and Skraba, 2013)."""
+        distances, rows = self._nearest
+        count, columns = distances.shape[1], self.points.shape[1]
+        heights = -columns / 2 * np.log(np.square(distances).mean(axis=1))
+        rows = np.column_stack([np.arange(len(rows)), rows[:, :LINKS]])
+        heights += np.arange(len(rows)) * 1e-12  # no two alike, so that no way uphill is a loop
+        peaks = rows[np.arange(len(rows)), heights[rows].argmax(axis=1)]
+        while (peaks[peaks] != peaks).any():
+            peaks = peaks[peaks]
+        own, place = np.nonzero(peaks[rows] != peaks[:, None])
+        passes = np.minimum(heights[own], heights[other := rows[own, place]])
+        error, tops, clearest = np.sqrt(2 / count), np.arange(len(rows)), 0.0
+        order = np.argsort(-passes, kind="stable")
+        _, firsts = np.unique((peaks[own] * len(rows) + peaks[other])[order], return_index=True)
+        for edge in order[np.sort(firsts)]:
+            low, high = sorted(
+                (tops[peaks[own[edge]]], tops[peaks[other[edge]]]), key=heights.__getitem__
+            )
+            z = (heights[low] - passes[edge]) / error
+            if z < PEAK_Z:
+                tops[tops == low] = high
+            elif low != high:
+                clearest = max(clearest, z)
+        return Shapes(self._without_strays(tops[peaks]), "peaks", float(clearest))
+
+    def _without_strays(self, labels: Array) -> Array:
+        sizes = np.bincount(labels)
+        stray = sizes[labels] < min(max(LEAST_ROWS, LEAST_SHARE * len(labels)), sizes.max())
+        if stray.any():
+            labels[stray] = labels[~stray][_nearest_among(self.points[~stray], self.points[stray])]
+        return np.unique(labels, return_inverse=True)[1]
+
+
+@kernel
+def _count_shared(rows: Array, marks: Array, shared: Array) -> None:
+    """Count, for each link, the rows that are at or next to both of its ends."""
+    for row in range(len(rows)):
+        marks[row] = row
+        for other in rows[row]:
+            marks[other] = row
+        for place in range(rows.shape[1]):
+            shared[row, place] = 1
+            for other in rows[rows[row, place]]:
+                shared[row, place] += marks[other] == row

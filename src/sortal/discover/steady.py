@@ -1,0 +1,207 @@
+"""Where there are no separate groups to find, cut the slices that come back most steadily."""
+
+import itertools
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from sortal.compute.arrays import Array, as_points
+from sortal.compute.blocks import map_blocks
+from sortal.compute.nearest import nearest_centre
+from sortal.discover import slicing
+from sortal.discover.choose_k import Trial
+from sortal.discover.finding import Settings
+from sortal.discover.prepared import FEW_COLUMNS
+from sortal.discover.relevance import Ties
+from sortal.discover.stability import halves
+from sortal.metrics.agreement import adjusted_rand, cross_table
+from sortal.metrics.spreads import group_means
+from sortal.table.columns import Column, Values
+from sortal.table.encoder import Encoder, Lookup
+from sortal.table.ranks import rank_curve
+from sortal.table.scaling import encoder_of, indicators, weighted
+
+USUAL_MOST_K, ENOUGH_K = 8, 5  # beyond the second, explaining more earns nothing
+LEAST_SHARE, MOST_SHARE = 0.02, 0.8
+ROWS_FOR_EACH = 8
+HALVES, STARTS = 8, 2
+AXES = 20  # the search runs on the matrix's main axes; the rest is noise that unsettles it
+# A category's values lie apart by nature, so at equal weight k-means would only restate it.
+CATEGORY_WEIGHT = 0.7
+LEAST_WEIGHT = 0.3  # for the column that is least tied to the others
+RESTATED = 0.95  # of the rows, placed rightly by two categories alone, or by one column's zeros
+SIMPLER = 0.02  # what one more segment must add to the score
+
+
+@dataclass(frozen=True)
+class Slices:
+    trial: Trial
+    centres: Array  # on the main axes
+    labels: Array
+    flaw: str | None
+
+
+@dataclass(frozen=True)
+class Slicer:
+    encoder: Encoder
+    values: Values
+    settings: Settings
+
+    @cached_property
+    def _reduced(self) -> tuple[Array, Array]:
+        matrix = self.encoder.encode(self.values)
+        if matrix.shape[1] <= AXES:
+            return matrix, np.eye(matrix.shape[1])
+        axes = main_axes(matrix, AXES)
+        return as_points(matrix @ axes, np.float32), axes
+
+    @property
+    def points(self) -> Array:
+        return self._reduced[0]
+
+    def in_full(self, centres: Array) -> Array:
+        return centres @ self._reduced[1].T
+
+    def refit(
+        self, k: int, rows: Array, rng: np.random.Generator, starts: int = slicing.STARTS
+    ) -> Array:
+        return slicing.slice_centres(as_points(self.points[rows]), k, rng, starts)
+
+    def cut(self, k: int, steadily: bool) -> Slices:
+        """Fit on many halves, and finish the fit that agrees best with the others."""
+        points, rng, stability = self.points, self.settings.generator(2, k), None
+        if steadily and k > 1:
+            fits = [self.refit(k, rows, rng, STARTS) for rows in halves(len(points), HALVES, rng)]
+            found = [nearest_centre(points, fit) for fit in fits]
+            agreement = np.zeros((HALVES, HALVES))
+            for one, other in itertools.combinations(range(HALVES), 2):
+                agreement[one, other] = agreement[other, one] = adjusted_rand(
+                    cross_table(found[one], found[other])
+                )
+            stability = float(agreement.sum() / (HALVES * (HALVES - 1)))
+            start = fits[agreement.sum(axis=1).argmax()]
+            centres = (
+                slicing.polished(points, start, rng)
+                if len(start) == k
+                else self.refit(k, np.arange(len(points)), rng)
+            )
+        else:
+            centres = slicing.slice_centres(points, k, rng, STARTS)
+        used, labels = np.unique(nearest_centre(points, centres), return_inverse=True)
+        trial = replace(slicing.trial_of(points, labels), k=k, stability=stability)
+        return Slices(trial, centres[used], labels, self._flaw(labels))
+
+    def cuts(self, steadily: bool) -> list[Slices]:
+        """Try each k from 1."""
+        settings, rows = self.settings, len(self.points)
+        most = min(settings.max_k or USUAL_MOST_K, max(rows // ROWS_FOR_EACH, 2))
+        most = slicing.count_distinct(self.points, most)
+        tried = sorted({*range(1, most + 1), settings.k or 1}, reverse=True)
+        found = map_blocks(
+            lambda k: self.cut(k, steadily and settings.k in (None, k)), tried, "Trying each k"
+        )
+        return found[::-1]
+
+    def _flaw(self, labels: Array) -> str | None:
+        shares = np.bincount(labels) / len(labels)
+        if shares.min() < (self.settings.min_share or 0):
+            return "has a segment under --min-size"
+        if shares.min() < LEAST_SHARE or shares.max() > MOST_SHARE:
+            return "is lopsided"
+        columns = self.encoder.columns
+        if len(columns) <= 2:
+            return None
+        marks = [
+            self.values[each.name]
+            if each.is_category
+            else (self.values[each.name] == 0).astype(int)
+            for each in columns
+        ]
+        marks = sorted(marks, key=lambda codes: -_placed_by(codes, labels))[:4]
+        pairs = (one * (other.max() + 1) + other for one, other in itertools.combinations(marks, 2))
+        if max(_placed_by(codes, labels) for codes in pairs) > RESTATED:
+            return RESTATES
+        return None
+
+
+RESTATES = "only restates a category or two"
+
+
+def _placed_by(codes: Array, labels: Array) -> float:
+    return cross_table(codes, labels).max(axis=1).sum() / len(labels)
+
+
+def main_axes(matrix: Array, count: int) -> Array:
+    """Return the directions of most spread, by a few rounds of subspace iteration."""
+    centred = matrix - matrix.mean(axis=0)
+    axes = np.random.default_rng(0).standard_normal((matrix.shape[1], count + 10), dtype=np.float32)
+    for _ in range(5):
+        axes = np.linalg.qr(centred.T @ (centred @ axes))[0]
+    along = centred @ axes
+    return axes @ np.linalg.eigh(along.T @ along)[1][:, ::-1][:, :count]
+
+
+def slicer_for(
+    columns: list[Column],
+    values: Values,
+    ties: Ties,
+    settings: Settings,
+    category_weight: float = CATEGORY_WEIGHT,
+) -> Slicer:
+    """Encode numbers by rank, and weigh each column by how much it has to do with the others."""
+    told = settings.weights or {}
+    tied = [each for each in columns if ties.strength[each.name] or each.name in told]
+    weights = dict.fromkeys((each.name for each in columns), 1.0)
+    if len(tied) > FEW_COLUMNS - 1 and len(columns) > FEW_COLUMNS:
+        columns = tied
+        usual = float(np.median([ties.strength[each.name] for each in tied])) or 1.0
+        weights = {
+            name: min(max(each / usual, LEAST_WEIGHT), 1) for name, each in ties.strength.items()
+        }
+    encodings = [
+        _without_echoes(each, values[each.name], ties.echoes.get(each.name, [])).times(
+            category_weight**0.5
+        )
+        if each.is_category
+        else rank_curve(each, values[each.name])
+        for each in columns
+    ]
+    return Slicer(weighted(encoder_of(encodings), weights | told), values, settings)
+
+
+def _without_echoes(column: Column, codes: Array, echoes: list[int]) -> Lookup:
+    own = codes[~np.isin(codes, echoes)]
+    return indicators(column, own if len(own) else codes)
+
+
+def steadiest(cuts: list[Slices], settings: Settings) -> Slices:
+    """Add up how steady each cut is and how much it explains; a flawed one is a last resort."""
+    if settings.k or len(cuts) == 1:
+        return next(each for each in cuts if each.trial.k == (settings.k or 1))
+    total = cuts[0].trial.spread
+    enough = total - cuts[:ENOUGH_K][-1].trial.spread
+
+    def score(each: Slices) -> tuple[bool, bool, float]:
+        explained = min((total - each.trial.spread) / (enough or 1), 1)
+        is_allowed = each.trial.smallest >= (settings.min_share or 0)
+        return (
+            is_allowed,
+            each.flaw is None,
+            (each.trial.stability or 0) + explained - SIMPLER * each.trial.k,
+        )
+
+    return max(cuts[1:], key=score)
+
+
+def explained(points: Array, labels: Array) -> float:
+    means = group_means(points, labels) - points.mean(axis=0)
+    return float(np.bincount(labels) @ np.square(means).sum(axis=1))
+
+
+def splits(cuts: list[Slices]) -> list[list[list[int]]]:
+    """Return, for each k and the next, how many rows pass from each slice to each."""
+    return [
+        cross_table(one.labels, other.labels).tolist()
+        for one, other in itertools.pairwise(cuts[:USUAL_MOST_K])
+    ]

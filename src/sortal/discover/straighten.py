@@ -1,0 +1,120 @@
+"""Choose, for a column of numbers, the transform under which its groups look most like bells."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from sortal.compute.arrays import Array
+from sortal.table.columns import Column
+from sortal.table.encoder import Curve
+from sortal.table.ranks import normal_scores, rank_curve
+from sortal.table.scaling import Bend, sorted_known, tail_bend, usual_range
+
+PILE = 0.2  # of the rows on one value: no smooth transform can make a bell of that
+POINTS, BELLS, ROUNDS = 100, 3, 15
+KNOTS = 40
+# In log-likelihood a row, a transform must gain this, and more on few rows, to be preferred.
+LEAST_GAIN, LEAST_TOTAL_GAIN = 0.015, 4.0
+
+
+@dataclass(frozen=True)
+class Straightened:
+    curve: Curve
+    spread: Array  # the encoded values, with ties spread out over the step that they stand for
+    piled: Array  # the rows on a value that holds a pile
+    has_modes: bool
+
+
+def straighten(column: Column, values: Array, rng: np.random.Generator) -> Straightened:
+    known = sorted_known(values)
+    distinct, counts = np.unique(known, return_counts=True)
+    piled = np.isin(values, distinct[counts > max(PILE * len(known), 4)])
+    noise = rng.random(len(values))
+    if piled.any() or len(distinct) < 3:
+        below, up_to = (np.searchsorted(known, values, side) for side in ("left", "right"))
+        scores = normal_scores((below + noise * (up_to - below)) / len(known))
+        curve = rank_curve(column, values, normal=True)
+        middles = np.searchsorted(known, curve.knots) + np.searchsorted(known, curve.knots, "right")
+        curve = replace(curve, heights=normal_scores(middles / (2 * len(known))), blank=None)
+        return Straightened(curve, np.where(np.isnan(values), np.nan, scores), piled, False)
+    step = _step(distinct, counts)
+    spread = values + (noise - 0.5) * step
+    inner = sorted_known(spread)
+    how, bend, has_modes = _likeliest(inner, _bends(known, step))
+    curve = _curve(column, known, inner, bend, how)
+    return Straightened(curve, curve.encode(spread)[:, 0], piled, has_modes)
+
+
+def _step(distinct: Array, counts: Array) -> float:
+    """Return the usual gap between repeated values: 1 for counts, and 0 where none repeat."""
+    gaps, weights = np.diff(distinct), np.minimum(counts[1:], counts[:-1]) - 1
+    if not weights.any():
+        return 0.0
+    order = np.argsort(gaps)
+    return float(gaps[order][np.searchsorted(np.cumsum(weights[order]), weights.sum() / 2)])
+
+
+def _bends(known: Array, step: float) -> dict[str, Bend]:
+    bends: dict[str, Bend] = {"": lambda values: values}
+    if known[0] >= 0:
+        shift = step if known[0] <= step else 0.0
+        shift = shift or (0.0 if known[0] else float(known[known > 0][0]))
+        bends["square root, "] = lambda values: np.sqrt(values + shift)
+        bends["logarithm, "] = lambda values: np.log(values + shift)
+        top = 10.0 ** math.ceil(math.log10(known[int(0.99 * (len(known) - 1))] or 1))
+        if known[int(0.99 * (len(known) - 1))] > top / 2:
+            room = max(step, 1e-4 * top)
+            bends["logit, "] = lambda values: np.log(
+                (np.minimum(values, top) + room) / (top + room - np.minimum(values, top))
+            )
+    if shortened := tail_bend(known)[0]:
+        bends["long tail shortened, "] = shortened
+    return bends
+
+
+def _likeliest(known: Array, bends: dict[str, Bend]) -> tuple[str, Bend, bool]:
+    """Fit a few bells to quantiles under each transform, counting how it stretches the axis."""
+    points = known[
+        np.rint(np.linspace(0.008, 0.992, min(POINTS, len(known))) * (len(known) - 1)).astype(int)
+    ]
+    nudge = 1e-7 * (np.abs(points) + np.ptp(points))
+    bent = np.array([bend(points) for bend in bends.values()])
+    slopes = (np.array([bend(points + nudge) for bend in bends.values()]) - bent) / nudge
+    scales = bent.std(axis=1, keepdims=True) + 1e-300
+    bent = (bent - bent.mean(axis=1, keepdims=True)) / scales
+    stretch = np.log(np.maximum(slopes / scales, 1e-300)).mean(axis=1)
+    several, one = _bells(bent) + stretch, stretch - 0.5
+    # Among transforms that suit several bells equally, the one that is nearer a single bell wins.
+    scores = 0.9 * several + 0.1 * one
+    scores[1:] -= LEAST_GAIN + LEAST_TOTAL_GAIN / len(known)
+    how = list(bends)[best := int(scores.argmax())]
+    return how, bends[how], bool(several[best] - one.max() > 0.03 + 12 / len(known))
+
+
+def _bells(points: Array) -> Array:
+    """Return the mean log-likelihood of a small mixture on each row of sorted points."""
+    cuts = np.linspace(points[:, :1], points[:, -1:], BELLS + 2, axis=1)[:, 1:-1]
+    gaps, variances, weights = points[:, None] - cuts, np.full(cuts.shape, 0.3), np.ones(cuts.shape)
+    for _ in range(ROUNDS):
+        heights = weights / weights.sum(axis=1, keepdims=True) / np.sqrt(variances)
+        shares = heights * np.exp(-(gaps**2) / (2 * variances)) + 1e-30
+        density = shares.sum(axis=1, keepdims=True)
+        shares /= density
+        weights = shares.sum(axis=2, keepdims=True)
+        gaps -= (shares * gaps).sum(axis=2, keepdims=True) / weights
+        scatter = (shares * gaps**2).sum(axis=2, keepdims=True)
+        pooled = scatter.sum(axis=1, keepdims=True) / points.shape[1]
+        variances = (scatter + 10 * pooled) / (weights + 10) + 1e-4  # alike, as groups' widths are
+    return np.log(density).mean(axis=(1, 2))
+
+
+def _curve(column: Column, known: Array, spread: Array, bend: Bend, how: str) -> Curve:
+    """Follow the transform out to well past the bulk, so that small far groups keep their place."""
+    bent, trim = bend(spread), min(max(len(spread) // 200, int(len(spread) >= 20)), 60)
+    margin = (bent[-1 - trim] - bent[trim]) / 2
+    inside = (bent[trim] - margin <= bent) & (bent <= bent[-1 - trim] + margin)
+    spread, bent = spread[inside], bent[inside]
+    knots = np.unique(np.interp(np.linspace(bent[0], bent[-1], KNOTS if how else 2), bent, spread))
+    heights = (bend(knots) - bent.mean()) / (bent.std() or 1)
+    return Curve(column, knots, heights, None, usual_range(known), f"{how}standardised")

@@ -1,0 +1,109 @@
+"""Is there a real dip in density between two groups of rows?"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sortal.compute.arrays import Array
+from sortal.metrics.spreads import group_means
+
+SHALLOWEST = 0.75  # a valley's density, over that of the lower peak beside it
+WINDOWS = (0.5, 1.0, 1.6, 2.4)  # widths to count rows in, in the groups' own deviations
+PLACES = 41
+MOSTLY_PILED = 0.5
+# The axis, the place and the window are all chosen to find a valley, so the bar is a high one; a
+# valley that is all but empty may be a little less sure.
+NATURAL_Z, EMPTY = 4.0, 0.1
+NEIGHBOURS = 7
+
+
+class Valley(NamedTuple):
+    z: float  # how many standard errors the count in it lies below the lower peak's
+    ratio: float
+    separation: float  # the distance between the groups' means, in deviations
+
+
+NONE = Valley(0.0, 1.0, 0.0)
+
+
+def fisher_axis(first: Array, second: Array) -> Array:
+    """Return the direction along which two sets of rows are best told apart."""
+    columns = first.shape[1]
+    within = sum(
+        (each - each.mean(axis=0)).T @ (each - each.mean(axis=0)) / len(each)
+        for each in (first, second)
+    )
+    # With few rows for the columns, an exact axis would find a gap in anything.
+    doubt = min(columns / min(len(first), len(second)) / 2, 1)
+    within = within + np.diag(np.diagonal(within) * doubt + 1e-9)
+    return np.linalg.solve(within, second.mean(axis=0) - first.mean(axis=0))
+
+
+def valley_between(first: Array, second: Array, axis: Array | None = None) -> Valley:
+    if not first.shape[1] or min(len(first), len(second)) < 3:
+        return NONE
+    axis = fisher_axis(first, second) if axis is None else axis
+    ends = np.sort(first @ axis), np.sort(second @ axis)
+    middles = [each[len(each) // 2] for each in ends]
+    widths = [(each[len(each) * 5 // 6] - each[len(each) // 6]) / 1.93 + 1e-12 for each in ends]
+    line, places = np.sort(np.concatenate(ends)), np.linspace(*middles, PLACES)
+    reach = np.array(WINDOWS)[:, None] * np.sqrt(np.prod(widths)) / 2
+    counts = np.searchsorted(line, places + reach, "right") - np.searchsorted(line, places - reach)
+    left = np.maximum.accumulate(counts, axis=1)
+    peaks = np.minimum(left, np.maximum.accumulate(counts[:, ::-1], axis=1)[:, ::-1])
+    ratios = counts / np.maximum(peaks, 1)
+    scores = (peaks - counts) / np.sqrt(np.maximum(peaks + counts, 1)) * (ratios < SHALLOWEST)
+    best = np.unravel_index(scores.argmax(), scores.shape)
+    separation = abs(middles[1] - middles[0]) / np.sqrt(np.mean(np.square(widths)))
+    return Valley(
+        float(scores[best]), float(ratios[best]) if scores[best] else 1.0, float(separation)
+    )
+
+
+def smooth_valley(
+    numbers: Array, piled: Array, first: Array, second: Array, without_best: bool = False
+) -> Valley:
+    """Look only in the columns where neither group sits on a pile: shared zeros are no valley."""
+    if not len(first) or not len(second):
+        return NONE
+    free = np.maximum(piled[first].mean(axis=0), piled[second].mean(axis=0)) < MOSTLY_PILED
+    one, other = numbers[first][:, free], numbers[second][:, free]
+    if without_best and free.any():
+        alone = (one.mean(axis=0) - other.mean(axis=0)) ** 2 / (
+            one.var(axis=0) + other.var(axis=0) + 1e-12
+        )
+        one, other = (np.delete(each, alone.argmax(), axis=1) for each in (one, other))
+    return valley_between(one, other)
+
+
+def natural_groups(
+    numbers: Array, piled: Array, labels: Array, k: int, is_strict: bool
+) -> tuple[Array, Valley]:
+    """Join the segments that no valley parts. Return each one's group, and the clearest valley left.
+
+    With `is_strict`, a valley must also hold without its best column: in a real table, one column
+    often has gaps of its own, such as those between price plans.
+    """
+    members = [np.flatnonzero(labels == each) for each in range(k)]
+    means = group_means(numbers[labels >= 0], labels[labels >= 0], k)
+    order = np.argsort(np.square(means[:, None] - means).sum(axis=2), axis=1, kind="stable")
+    pairs = sorted(
+        {
+            (min(own, other), max(own, other))
+            for own in range(k)
+            for other in order[own, 1 : NEIGHBOURS + 1]
+        }
+    )
+    groups, valleys = np.arange(k), {}
+    for first, second in pairs:
+        sides = numbers, piled, members[first], members[second]
+        valleys[first, second] = valley = smooth_valley(*sides)
+        is_real = valley.z > NATURAL_Z or (valley.z > NATURAL_Z - 1 and valley.ratio < EMPTY)
+        if not is_real or (
+            is_strict and smooth_valley(*sides, without_best=True).z < NATURAL_Z - 1
+        ):
+            groups[groups == groups[second]] = groups[first]
+    between = [
+        valley for (first, second), valley in valleys.items() if groups[first] != groups[second]
+    ]
+    return np.unique(groups, return_inverse=True)[1], max(between, default=NONE)
