@@ -15,7 +15,7 @@ from sortal.discover.finding import SEARCH_ROWS, Candidate, Settings
 from sortal.discover.prepared import FEW_COLUMNS, Prepared, prepare
 from sortal.discover.relevance import Ties, ties_among
 from sortal.discover.stability import STABLE, compare, on_halves
-from sortal.discover.verdicts import with_valleys
+from sortal.discover.verdicts import judge_gaps, with_valleys
 from sortal.metrics.agreement import adjusted_rand, cross_table
 from sortal.model.assigners import Centres
 from sortal.model.placing import Grouping
@@ -71,7 +71,7 @@ class _Search:
             )
         used = {each.name for each in chosen.encoder.columns}
         left_out = {
-            each.name: "has little or nothing to do with the groups"
+            each.name: "not needed to tell the groups apart"
             for each in self.columns
             if each.name not in used
         }
@@ -100,14 +100,41 @@ class _Search:
             return None
         announce("Looking for natural groups")
         self.bells = bells = find_bells(self.prepared, self.settings.generator(5))
-        if shaped := None if bells.are_plain else self._shapes():
-            return shaped
-        ways = (
-            ("natural",)
-            if bells.are_plain and len(self.columns) <= FEW_COLUMNS
-            else ("distinct", "natural")
-        )
-        return next(filter(None, map(self._mixture, ways)), None)
+        pure = bells.pure_categories()
+        if pure and len(self.prepared.level_spans) > 1 and self.prepared.rows.numbers.shape[1] > 1:
+            # Left together, such categories would make the components their cross-table.
+            simpler = self.prepared.with_one_category(max(pure, key=self.ties.strength.__getitem__))
+            self.bells = bells = find_bells(simpler, self.settings.generator(5))
+        ways = ("natural",) if bells.are_plain and self.is_narrow else ("distinct", "natural")
+        mixtures = filter(None, map(self._mixture, ways))
+        if bells.are_plain:
+            return self._plain_or_shapes(next(mixtures, None))
+        shaped = self._shapes()
+        if shaped and shaped.stability.overall < STABLE:
+            if not self.is_narrow:
+                shaped = None
+            elif len(bells.natural) <= 2 * (bells.natural.max() + 1):
+                return self._mixture("natural", trusted=True) or shaped
+        return shaped or next(mixtures, None)
+
+    def _plain_or_shapes(self, plain: Candidate | None) -> Candidate | None:
+        """A small group is easily lost in half of the rows, so plain bells need not be steady."""
+        if plain and not self.is_narrow and plain.grouping.k == 2:
+            is_real = plain.natural is not None and plain.stability.overall >= STABLE
+            return plain if is_real else self._pass_over("mixture", 2, "is too coarse to act on")
+        if plain and plain.stability.overall >= STABLE:
+            return plain
+        shaped = self._shapes()
+        is_better = shaped and shaped.natural is not None and shaped.stability.overall >= STABLE
+        return (
+            shaped
+            if not plain or (is_better and 1.5 * shaped.grouping.k > plain.grouping.k)
+            else plain
+        )  # type: ignore[union-attr]
+
+    @property
+    def is_narrow(self) -> bool:
+        return len(self.columns) <= FEW_COLUMNS
 
     def _limited(self, bells: Bells, way: str) -> Array:
         settings, groups = self.settings, getattr(bells, way)
@@ -135,6 +162,16 @@ class _Search:
         trusted = trusted or bells.are_plain
         if k == 1 or self.settings.k not in (None, k) or len(np.unique(labels)) < k:
             return None
+        if k > bells.natural.max() + 1 and steady.restates(self.columns, self.values, labels) == 2:
+            return self._pass_over("mixture", k, steady.RESTATES)
+        if k >= MOST_UNNATURAL and not self.is_narrow:
+            gaps, _ = judge_gaps(prepared, labels, k, is_strict=False)
+            if (
+                gaps is None
+                or gaps.max() + 1 < 0.6 * k
+                or prepared.piled.any(axis=0).mean() > 1 / 3
+            ):
+                return self._pass_over("mixture", k, "has too many groups that no gap parts")
         if not trusted and (objection := self._objection(labels, k)):
             return self._pass_over("mixture", k, objection)
         stability = compare(
@@ -153,7 +190,7 @@ class _Search:
     def _objection(self, labels: Array, k: int) -> str | None:
         """Say why groups that are not plainly separate would serve worse than slices."""
         shares, natural = np.bincount(labels) / len(labels), self.bells.natural.max() + 1
-        is_narrow = len(self.columns) <= FEW_COLUMNS
+        is_narrow = self.is_narrow
         if k > max(MOST_UNNATURAL, natural + 2) or (self.bells.crowded and not is_narrow):
             return "keeps adding parts, so the rows are not a few bell-shaped groups"
         if shares.min() < steady.LEAST_SHARE or (
@@ -185,11 +222,8 @@ class _Search:
             or len(prepared.rows) < LEAST_SHAPE_ROWS
         ):
             return None
-        if (encoded := prepared.as_measured(self.values)) is None:
-            return None
-        encoder, points = encoded
-        found = shapes.find_shapes(points)
-        if found.k == 1:
+        encoder, points = prepared.smooth()
+        if points.shape[1] < 2 or (found := shapes.find_shapes(points)).k == 1:
             return None
         smallest = np.bincount(found.labels).min() / len(points)
         if (
@@ -245,7 +279,7 @@ class _Search:
                 self._pass_over("kmeans", each.trial.k, each.flaw or why, stability)
         refits = on_halves(
             len(points),
-            lambda rows, rng: nearest_centre(points, slicer.refit(k, rows, rng)),
+            lambda rows, rng: nearest_centre(points, slicer.refit(best.pool, rows, rng)),
             self.settings,
         )
         grouping = Grouping.plain(Centres(slicer.in_full(best.centres)))

@@ -18,6 +18,7 @@ VALLEY_Z = 3.0
 # of one skewed or flat group lie closer than that. From FAR apart they hardly share a row.
 DISTINCT, FAR = 2.6, 6.0
 NEIGHBOURS = 6
+PURE = 0.15  # of a category's variety, left inside the components
 STRAY_ROWS, STRAY_SHARE = (
     10,
     0.04,
@@ -43,11 +44,8 @@ class Bells:
                 np.linalg.solve((components.covariances + covariance) / 2, gaps[..., None])[..., 0]
                 * gaps
             ).sum(axis=1)
-        start = 0
-        for width in (
-            each.width for each in self.prepared.encoder.encodings if each.column.is_category
-        ):
-            odds = components.odds[:, start : (start := start + width)]
+        for levels in self.prepared.level_spans.values():
+            odds = components.odds[:, levels]
             roots = np.sqrt(odds / odds.sum(axis=1, keepdims=True))
             result -= 8 * np.log(np.minimum(roots @ roots.T, 1))
         return np.sqrt(np.maximum(result, 0))
@@ -109,6 +107,18 @@ class Bells:
     def natural(self) -> Array:
         """Each component's group, where groups have a valley between them."""
         return self._joined(self.distinct, FAR)
+
+    def pure_categories(self) -> list[str]:
+        """Return the categories whose values have each drawn components of their own."""
+        components, pure = self.fit.components, []
+        for name, levels in self.prepared.level_spans.items():
+            odds = components.odds[:, levels] / components.odds[:, levels].sum(
+                axis=1, keepdims=True
+            )
+            missed = components.sizes @ (1 - odds.max(axis=1))
+            if missed < PURE * (components.sizes.sum() - (components.sizes @ odds).max()):
+                pure.append(name)
+        return pure
 
     @property
     def are_plain(self) -> bool:

@@ -17,7 +17,7 @@ from sortal.table.scaling import encoder_of, even_curve
 
 FEW_COLUMNS = 3  # in so few, groups may have any shape, and need show no tie between columns
 MOST_NUMBERS, MOST_CATEGORIES = 40, 20  # those most tied to others; covariances grow as a square
-MOST_BLANK = MOST_PILED = 0.3
+MOST_BLANK = 0.3
 DONORS = 2_000
 
 
@@ -30,18 +30,32 @@ class Prepared:
     def __getitem__(self, some: Array | slice) -> "Prepared":
         return replace(self, rows=self.rows[some], piled=self.piled[some])
 
-    def as_measured(self, values: Values) -> tuple[Encoder, Array] | None:
-        """Return the numbers with only their long tails shortened, which keeps the shapes that they
-        draw, and with ties still spread out. None if a pile would draw a shape of its own."""
-        if self.piled.mean(axis=0).max() > MOST_PILED:
-            return None
+    @property
+    def level_spans(self) -> dict[str, slice]:
+        """Where each category lies among the rows' levels."""
+        return Encoder(
+            tuple(each for each in self.encoder.encodings if isinstance(each, Lookup))
+        ).spans
+
+    def with_one_category(self, name: str) -> "Prepared":
+        rows, levels = self.rows, self.level_spans[name]
+        rows = latent.Rows(
+            rows.numbers, rows.levels[levels], rows.overall[levels], levels.stop - levels.start - 1
+        )
+        kept = (
+            each
+            for each in self.encoder.encodings
+            if each.column.is_measure or each.column.name == name
+        )
+        return Prepared(Encoder(tuple(kept)), rows, self.piled)
+
+    def smooth(self) -> tuple[Encoder, Array]:
+        """Return the numbers that have no pile, which would draw a shape of its own."""
         curves = [each for each in self.encoder.encodings if isinstance(each, Curve)]
-        even = [even_curve(each.column, values[each.column.name]) for each in curves]
-        columns = [
-            new.encode(np.interp(numbers, old.heights, old.knots))
-            for old, new, numbers in zip(curves, even, self.rows.numbers.T, strict=True)
+        kept = np.flatnonzero(~self.piled.any(axis=0))
+        return Encoder(tuple(replace(curves[at], blank=0.0) for at in kept)), self.rows.numbers[
+            :, kept
         ]
-        return encoder_of(even), np.hstack(columns)
 
     def assigner(self, components: latent.Components) -> Mixture:
         spans = self.encoder.spans
@@ -66,7 +80,12 @@ def prepare(
         if each.is_measure and (not ties or np.isnan(values[each.name]).mean() <= MOST_BLANK)
     ]
     found = map_blocks(
-        lambda at: straighten(measures[at], values[measures[at].name], settings.generator(4, at)),
+        lambda at: straighten(
+            measures[at],
+            values[measures[at].name],
+            settings.generator(4, at),
+            len(columns) <= FEW_COLUMNS,
+        ),
         range(len(measures)),
     )
     categories = [each for each in columns if each.is_category]

@@ -8,15 +8,23 @@ import numpy as np
 
 from sortal.cluster.kmeans import kmeans
 from sortal.compute.arrays import Array, as_points
+from sortal.compute.blocks import map_blocks
 from sortal.compute.distances import EUCLIDEAN
 from sortal.compute.jit import kernel
 from sortal.compute.neighbours import TreeSearch
 from sortal.compute.spaces import VectorSpace
+from sortal.metrics.agreement import adjusted_rand, cross_table
 
+# The graphs that are tried: the links from each row, and the one whose length sets the scale there.
+# "sharp" and "local" weaken the links whose ends share few neighbours, or lie where rows are sparser
+# than in the table as a whole, or than in their surroundings.
+GRAPHS = {"fine": (4, 2), "plain": (10, 5), "sharp": (20, 8), "local": (20, 8)}
 LINKS, WIDE_LINKS = 10, 20
+SURROUNDINGS = 20  # steps along the links
 MOST_SHAPES = 16
 # One unbroken piece has eigenvalues that grow at most fourfold, as a string's overtones do. Sharp
-# weights also magnify chance gaps, so they need twice the gap to overrule the plain ones.
+# weights also magnify chance gaps, so to overrule the plain ones both kinds must agree, at twice
+# the gap.
 GAP = 5.0
 SHARPNESS = 6  # the power to which shared neighbours, and density, weigh on a link
 PEAK_Z = 4.0
@@ -25,7 +33,7 @@ LEAST_ROWS, LEAST_SHARE = 8, 0.01  # a smaller piece is a few strays, and joins 
 
 class Shapes(NamedTuple):
     labels: Array
-    way: str  # "plain" or "sharp" for a gap in that graph's spectrum, or "peaks"
+    way: str  # one of GRAPHS, for a gap in its spectrum, or "peaks"
     strength: float
 
     @property
@@ -39,17 +47,24 @@ class Shapes(NamedTuple):
 
 def find_shapes(points: Array) -> Shapes:
     graph = Graph(points)
-    sharp = graph.by_gap("sharp")
-    if sharp.k > 1 and sharp.is_clear:
+    sharp, local, plain = map_blocks(graph.by_gap, ("sharp", "local", "plain"))
+    agree = adjusted_rand(cross_table(sharp.labels, local.labels)) > 0.95
+    if agree and sharp.k > 1 and sharp.is_clear and local.is_clear:
         return sharp
-    plain = graph.by_gap("plain")
-    return plain if plain.k > 1 else sharp if sharp.k > 1 else graph.by_peaks()
+    if plain.k > 1:
+        return plain
+    if (
+        fine := graph.by_gap("fine")
+    ).k > 1 and fine.strength > GAP**3:  # threads of evenly spaced rows
+        return fine
+    found = [each for each in (sharp, local) if each.k > 1]
+    return max(found, key=lambda each: each.strength) if found else graph.by_peaks()
 
 
 def refind(points: Array, rows: Array, like: Shapes) -> Array:
     """Look again in the same way among some rows, and give every row its nearest one's label."""
     graph = Graph(points[rows])
-    found = graph.by_peaks() if like.way == "peaks" else graph.by_gap(like.way)
+    found = graph.by_peaks() if like.way == "peaks" else graph.by_gap(like.way, like.k)
     return found.labels[_nearest_among(points[rows], points)]
 
 
@@ -72,21 +87,20 @@ class Graph:
         return distances[:, 1:] + 1e-9, rows[:, 1:]
 
     def _weights(self, way: str) -> Array:
-        """Weigh each link by its length, in the local scale (Zelnik-Manor and Perona, 2004).
-
-        "sharp" also weakens the links of sparse rows, and those whose ends share few neighbours.
-        """
-        distances, rows = (
-            each[:, : WIDE_LINKS if way == "sharp" else LINKS] for each in self._nearest
-        )
-        scales = distances[:, min(8 if way == "sharp" else 5, rows.shape[1] - 1)]
+        """Weigh each link by its length, in the local scale (Zelnik-Manor and Perona, 2004)."""
+        links, scale = GRAPHS[way]
+        distances, rows = (each[:, :links] for each in self._nearest)
+        scales = distances[:, min(scale, rows.shape[1] - 1)]
         weights = np.exp(-(distances**2) / (scales[:, None] * scales[rows]))
-        if way == "sharp":
+        if links == WIDE_LINKS:
             shared, radii = np.zeros(rows.shape), np.sqrt(np.square(distances).mean(axis=1))
             _count_shared(np.ascontiguousarray(rows), np.full(len(rows), -1), shared)
-            density = np.minimum(np.median(radii) / np.maximum(radii[:, None], radii[rows]), 1)
+            usual = radii if way == "local" else np.full(len(rows), np.median(radii))
+            for _ in range(SURROUNDINGS * (way == "local")):
+                usual = usual[rows].mean(axis=1)
+            density = np.minimum(usual[:, None] / np.maximum(radii[:, None], radii[rows]), 1)
             weights *= (density * shared / (rows.shape[1] + 1)) ** SHARPNESS
-        return weights + 1e-6
+        return weights + 1e-7
 
     def _spectrum(self, way: str) -> tuple[Array, Array]:
         """Return the lowest modes of the graph's normalised Laplacian."""
@@ -107,11 +121,11 @@ class Graph:
         order = np.argsort(values)
         return np.maximum(values[order], 1e-9), vectors[:, order]
 
-    def by_gap(self, way: str) -> Shapes:
-        """Cut where the links are thinnest, into as many pieces as the last wide gap shows."""
+    def by_gap(self, way: str, k: int = 0) -> Shapes:
+        """Cut where the links are thinnest, into k pieces or as many as the last wide gap shows."""
         values, vectors = self._spectrum(way)
         gaps = values[1:] / values[:-1]
-        k = 1 + int(np.flatnonzero(np.r_[True, gaps[1:] >= GAP])[-1])
+        k = min(k, len(gaps)) or 1 + int(np.flatnonzero(np.r_[True, gaps[1:] >= GAP])[-1])
         directions = vectors[:, :k] / (
             np.linalg.norm(vectors[:, :k], axis=1, keepdims=True) + 1e-12
         )

@@ -5,7 +5,7 @@ import numpy as np
 from sortal.cluster.kmeans import kmeans
 from sortal.compute.arrays import Array, as_points
 from sortal.compute.distances import EUCLIDEAN
-from sortal.compute.nearest import squared_to_own_centre
+from sortal.compute.nearest import nearest_centre, squared_to_own_centre
 from sortal.compute.spaces import VectorSpace
 from sortal.discover.choose_k import Trial
 from sortal.metrics.labels import as_codes
@@ -34,6 +34,10 @@ def slice_centres(matrix: Array, k: int, rng: np.random.Generator, starts: int =
 def polished(matrix: Array, centres: Array, rng: np.random.Generator) -> Array:
     """Return the centres after more rounds, on more rows than they were found on."""
     return kmeans(matrix, len(centres), rng, start=centres, max_rounds=ROUNDS).centres
+
+
+def spread_about(matrix: Array, centres: Array) -> float:
+    return float(squared_to_own_centre(matrix, centres, nearest_centre(matrix, centres)).sum())
 
 
 def trial_of(matrix: Array, labels: Array) -> Trial:

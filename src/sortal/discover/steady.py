@@ -1,6 +1,7 @@
 """Where there are no separate groups to find, cut the slices that come back most steadily."""
 
 import itertools
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -27,11 +28,12 @@ LEAST_SHARE, MOST_SHARE = 0.02, 0.8
 ROWS_FOR_EACH = 8
 HALVES, STARTS = 8, 2
 AXES = 20  # the search runs on the matrix's main axes; the rest is noise that unsettles it
-# A category's values lie apart by nature, so at equal weight k-means would only restate it.
-CATEGORY_WEIGHT = 0.7
-LEAST_WEIGHT = 0.3  # for the column that is least tied to the others
+CATEGORY_WEIGHT = 1.0
+LEAST_WEIGHT = 0.15  # for the column that is least tied to the others
 RESTATED = 0.95  # of the rows, placed rightly by two categories alone, or by one column's zeros
-SIMPLER = 0.02  # what one more segment must add to the score
+RESTATES = "only restates a category or two"
+STEADINESS = 0.65  # its weight in the score, beside 1 for what is explained
+SIMPLER = 0.06  # what each segment beyond ENOUGH_K must add to the score
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,7 @@ class Slices:
     centres: Array  # on the main axes
     labels: Array
     flaw: str | None
+    pool: list[Array]  # the different fits that were found
 
 
 @dataclass(frozen=True)
@@ -64,15 +67,34 @@ class Slicer:
         return centres @ self._reduced[1].T
 
     def refit(
-        self, k: int, rows: Array, rng: np.random.Generator, starts: int = slicing.STARTS
+        self, pool: list[Array], rows: Array, rng: np.random.Generator, starts: int = STARTS
     ) -> Array:
-        return slicing.slice_centres(as_points(self.points[rows]), k, rng, starts)
+        """Return the best fit to some rows, from new starts or from any of a pool of fits.
+
+        With the pool, two fits differ because their rows do, and not by the luck of their starts.
+        """
+        points, pool = as_points(self.points[rows]), list(pool)
+        pool += [slicing.slice_centres(points, len(pool[0]), rng, starts)] if starts else []
+        pool = [each for each in pool if len(each) == len(pool[0])]
+        spreads = [slicing.spread_about(points, each) for each in pool]
+        best = pool[int(np.argmin(spreads))]
+        return slicing.polished(points, best, rng) if len(points) >= len(best) else best
 
     def cut(self, k: int, steadily: bool) -> Slices:
         """Fit on many halves, and finish the fit that agrees best with the others."""
         points, rng, stability = self.points, self.settings.generator(2, k), None
-        if steadily and k > 1:
-            fits = [self.refit(k, rows, rng, STARTS) for rows in halves(len(points), HALVES, rng)]
+        if steadily and 1 < k <= len(points) // 2:
+            parts = halves(len(points), HALVES, rng)
+            rough = (
+                slicing.slice_centres(as_points(points[rows]), k, rng, STARTS) for rows in parts
+            )
+            pool = list(
+                {
+                    round(math.log1p(slicing.spread_about(points, each)), 3): each
+                    for each in (slicing.polished(points, each, rng) for each in rough)
+                }.values()
+            )
+            fits = [self.refit(pool, rows, rng, starts=0) for rows in parts]
             found = [nearest_centre(points, fit) for fit in fits]
             agreement = np.zeros((HALVES, HALVES))
             for one, other in itertools.combinations(range(HALVES), 2):
@@ -80,17 +102,12 @@ class Slicer:
                     cross_table(found[one], found[other])
                 )
             stability = float(agreement.sum() / (HALVES * (HALVES - 1)))
-            start = fits[agreement.sum(axis=1).argmax()]
-            centres = (
-                slicing.polished(points, start, rng)
-                if len(start) == k
-                else self.refit(k, np.arange(len(points)), rng)
-            )
+            centres = slicing.polished(points, fits[agreement.sum(axis=1).argmax()], rng)
         else:
-            centres = slicing.slice_centres(points, k, rng, STARTS)
+            pool = [centres := slicing.slice_centres(points, k, rng, STARTS)]
         used, labels = np.unique(nearest_centre(points, centres), return_inverse=True)
         trial = replace(slicing.trial_of(points, labels), k=k, stability=stability)
-        return Slices(trial, centres[used], labels, self._flaw(labels))
+        return Slices(trial, centres[used], labels, self._flaw(labels), pool)
 
     def cuts(self, steadily: bool) -> list[Slices]:
         """Try each k from 1."""
@@ -109,23 +126,22 @@ class Slicer:
             return "has a segment under --min-size"
         if shares.min() < LEAST_SHARE or shares.max() > MOST_SHARE:
             return "is lopsided"
-        columns = self.encoder.columns
-        if len(columns) <= 2:
-            return None
-        marks = [
-            self.values[each.name]
-            if each.is_category
-            else (self.values[each.name] == 0).astype(int)
-            for each in columns
-        ]
-        marks = sorted(marks, key=lambda codes: -_placed_by(codes, labels))[:4]
-        pairs = (one * (other.max() + 1) + other for one, other in itertools.combinations(marks, 2))
-        if max(_placed_by(codes, labels) for codes in pairs) > RESTATED:
-            return RESTATES
-        return None
+        return RESTATES if restates(self.encoder.columns, self.values, labels) else None
 
 
-RESTATES = "only restates a category or two"
+def restates(columns: list[Column], values: Values, labels: Array) -> int:
+    """Return 1 if a category, or a column's zeros, gives the labels away; 2 if two do; else 0."""
+    if len(columns) <= 2:
+        return 0
+    marks = [
+        values[each.name] if each.is_category else (values[each.name] == 0).astype(int)
+        for each in columns
+    ]
+    marks = sorted(marks, key=lambda codes: -_placed_by(codes, labels))[:4]
+    pairs = (one * (other.max() + 1) + other for one, other in itertools.combinations(marks, 2))
+    if _placed_by(marks[0], labels) > RESTATED:
+        return 1
+    return 2 * any(_placed_by(codes, labels) > RESTATED for codes in pairs)
 
 
 def _placed_by(codes: Array, labels: Array) -> float:
@@ -188,7 +204,9 @@ def steadiest(cuts: list[Slices], settings: Settings) -> Slices:
         return (
             is_allowed,
             each.flaw is None,
-            (each.trial.stability or 0) + explained - SIMPLER * each.trial.k,
+            STEADINESS * (each.trial.stability or 0)
+            + explained
+            - SIMPLER * max(each.trial.k - ENOUGH_K, 0),
         )
 
     return max(cuts[1:], key=score)

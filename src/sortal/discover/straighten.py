@@ -16,6 +16,7 @@ POINTS, BELLS, ROUNDS = 100, 3, 15
 KNOTS = 40
 # In log-likelihood a row, a transform must gain this, and more on few rows, to be preferred.
 LEAST_GAIN, LEAST_TOTAL_GAIN = 0.015, 4.0
+SHAPELY_GAIN = 0.2  # where a transform would also distort the shapes that a few columns draw
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,9 @@ class Straightened:
     has_modes: bool
 
 
-def straighten(column: Column, values: Array, rng: np.random.Generator) -> Straightened:
+def straighten(
+    column: Column, values: Array, rng: np.random.Generator, keep_shapes: bool
+) -> Straightened:
     known = sorted_known(values)
     distinct, counts = np.unique(known, return_counts=True)
     piled = np.isin(values, distinct[counts > max(PILE * len(known), 4)])
@@ -41,7 +44,9 @@ def straighten(column: Column, values: Array, rng: np.random.Generator) -> Strai
     step = _step(distinct, counts)
     spread = values + (noise - 0.5) * step
     inner = sorted_known(spread)
-    how, bend, has_modes = _likeliest(inner, _bends(known, step))
+    how, bend, has_modes = _likeliest(
+        inner, _bends(known, step), SHAPELY_GAIN if keep_shapes else LEAST_GAIN
+    )
     curve = _curve(column, known, inner, bend, how)
     return Straightened(curve, curve.encode(spread)[:, 0], piled, has_modes)
 
@@ -73,7 +78,7 @@ def _bends(known: Array, step: float) -> dict[str, Bend]:
     return bends
 
 
-def _likeliest(known: Array, bends: dict[str, Bend]) -> tuple[str, Bend, bool]:
+def _likeliest(known: Array, bends: dict[str, Bend], least_gain: float) -> tuple[str, Bend, bool]:
     """Fit a few bells to quantiles under each transform, counting how it stretches the axis."""
     points = known[
         np.rint(np.linspace(0.008, 0.992, min(POINTS, len(known))) * (len(known) - 1)).astype(int)
@@ -87,7 +92,7 @@ def _likeliest(known: Array, bends: dict[str, Bend]) -> tuple[str, Bend, bool]:
     several, one = _bells(bent) + stretch, stretch - 0.5
     # Among transforms that suit several bells equally, the one that is nearer a single bell wins.
     scores = 0.9 * several + 0.1 * one
-    scores[1:] -= LEAST_GAIN + LEAST_TOTAL_GAIN / len(known)
+    scores[1:] -= least_gain + LEAST_TOTAL_GAIN / len(known)
     how = list(bends)[best := int(scores.argmax())]
     return how, bends[how], bool(several[best] - one.max() > 0.03 + 12 / len(known))
 

@@ -1,5 +1,6 @@
 """From columns in the user's units to a matrix. An encoding is data, so SQL can be made of it."""
 
+import itertools
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -84,7 +85,7 @@ class Encoder:
     @property
     def spans(self) -> dict[str, slice]:
         """Where each column lies in the matrix."""
-        stops = np.cumsum([encoding.width for encoding in self.encodings]).tolist()
+        stops = itertools.accumulate(encoding.width for encoding in self.encodings)
         pairs = zip(self.encodings, stops, strict=True)
         return {each.column.name: slice(stop - each.width, stop) for each, stop in pairs}
 
