@@ -19,6 +19,7 @@ from sortal import cluster
 
 
 def agreement(ours, theirs):
+    """DBSCAN falls short of 1 only by border rows, which the peer gives to any group in reach."""
     return f"adjusted Rand index {adjusted_rand_score(ours, theirs):.4f}"
 
 

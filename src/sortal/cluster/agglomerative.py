@@ -90,6 +90,8 @@ def _by_matrix(space: Space, is_average: bool) -> list[Edges]:
 
 
 def _require_matrix(groups: int, rows: int, hedge: str) -> None:
+    if groups <= FEW_GROUPS:
+        return
     require_memory(
         4 * groups * groups,
         f"Average or complete linkage of {rows:,} rows keeps all pairs, so it {hedge}".strip(),
@@ -117,9 +119,8 @@ def _condensed(groups: Space, mates: Space, is_average: bool) -> Array:
         distances = to_groups(groups[strip], strip.stop)
         if strip.start < pairs:
             combine(distances[: pairs - strip.start], to_groups(mates[strip], strip.stop))
-        for row in range(strip.start, strip.stop):
-            start = row * (row - 1) // 2
-            matrix[start : start + row] = distances[row - strip.start, :row]
+        first, stop = (row * (row - 1) // 2 for row in (strip.start, strip.stop))
+        matrix[first:stop] = distances[np.tri(*distances.shape, strip.start - 1, dtype=bool)]
 
     map_blocks(fill, cut_every(count, max(STRIP_CELLS // count, 8)))
     return matrix

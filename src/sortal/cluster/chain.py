@@ -11,7 +11,7 @@ from sortal.compute.simd import DOUBLES, load, multiply_add, splat
 from sortal.compute.tree import leaf_tiles, padded
 
 WARD, AVERAGE, COMPLETE = range(3)
-LOOK_AHEAD = 24
+LOOK_AHEAD, CACHED_GROUPS = 24, 600
 
 
 def ward(means: Array, sizes: Array) -> Edges:
@@ -80,7 +80,8 @@ def _by_cells(cells: Array, alive: Array, tip: int, previous: int) -> tuple[int,
     """On a tie the previous link wins, or the chain could go round for ever."""
     best, least = previous, cells[_cell(tip, previous)] if previous >= 0 else np.inf
     for place in range(len(alive)):
-        simd.prefetch(cells, _cell(tip, alive[min(place + LOOK_AHEAD, len(alive) - 1)]))
+        if len(alive) > CACHED_GROUPS:
+            simd.prefetch(cells, _cell(tip, alive[min(place + LOOK_AHEAD, len(alive) - 1)]))
         other = alive[place]
         if other != tip and (cells[_cell(tip, other)] < least or best < 0):
             best, least = other, cells[_cell(tip, other)]

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from sortal.compute.arrays import Array
+from sortal.compute.jit import kernel
 from sortal.compute.neighbours import Search
 from sortal.compute.spaces import Space
 
@@ -28,7 +29,7 @@ def dbscan(
     labels = np.full(count, NOISE)
     if not core.any():
         return labels, core
-    labels[core] = in_order_of_appearance(search.linked_sets(eps, core)[core])
+    _number_sets(search.linked_sets(eps, core), core, np.full(count, NOISE, np.int32), labels)
     if len(rest := np.flatnonzero(~core)):
         labels[rest] = reached(search, search.space[rest], eps, labels)
     return labels, core
@@ -42,11 +43,21 @@ def reached(search: Search, queries: Space, eps: float, core_labels: Array) -> A
 
 def in_order_of_appearance(sets: Array) -> Array:
     """Renumber whole numbers from 0, in the order in which each is first met."""
-    places = np.arange(len(sets))
-    first = np.full(sets.max() + 1, len(sets))
-    np.minimum.at(first, sets, places)
-    first = first[sets]
-    return (np.cumsum(first == places) - 1)[first]
+    labels, numbers = np.empty(len(sets), np.intp), np.full(sets.max() + 1, NOISE, np.int32)
+    _number_sets(sets.astype(np.int32), np.ones(len(sets), bool), numbers, labels)
+    return labels
+
+
+@kernel
+def _number_sets(sets: Array, member: Array, numbers: Array, labels: Array) -> None:
+    count = 0
+    for row in range(len(sets)):
+        if member[row]:
+            own = np.uint32(sets[row])
+            if numbers[own] < 0:
+                numbers[own] = count
+                count += 1
+            labels[row] = numbers[own]
 
 
 def neighbour_curve(search: Search, min_samples: int) -> Array:

@@ -47,12 +47,19 @@ def lowest_within(tree: Tree, queries: Tree, radius: float, labels: Array) -> Ar
 def linked_sets(tree: Tree, radius: float, member: Array) -> Array:
     """Return each row's root, where members within the radius of each other are in one set."""
     parents = separate(len(tree.points))
+    roots = np.full(len(tree.tiles) * LEAF, float(EMPTY))
     for window in LEAF_WINDOWS:
-        roots = trees.padded(np.where(member, parents, np.nan), np.nan)
-        sets = roots, trees.node_groups(tree, np.where(member, parents, EMPTY)), parents
+        _note_roots(parents, member, roots)
+        sets = roots, trees.node_groups(tree, roots), parents
         trees.walk_leaves(tree, tree, partial(_link, tree, radius, sets, window))
         flatten(parents)
     return parents
+
+
+@kernel
+def _note_roots(parents: Array, member: Array, roots: Array) -> None:
+    for row in range(len(parents)):
+        roots[row] = parents[row] if member[row] else EMPTY
 
 
 @kernel
@@ -126,7 +133,7 @@ def _link(
     roots, node_roots, parents = sets
     for leaf in range(first, stop):
         start(walk, tree, leaf, radius)
-        members, own = bits(load(roots, leaf * LEAF) <= np.inf), node_roots[tree.leaf_nodes[leaf]]
+        members, own = bits(load(roots, leaf * LEAF) >= 0), node_roots[tree.leaf_nodes[leaf]]
         while members and goes_on(walk):
             node = next_node(walk)
             theirs = node_roots[node]
@@ -161,7 +168,7 @@ def _link_across(
     walk: Walk, radius: float, lanes: int, first: int, other: int, roots: Array, parents: Array
 ) -> None:
     """Join each set on this side with each set that it touches on the other, once."""
-    others = bits(load(roots, other) <= np.inf)
+    others = bits(load(roots, other) >= 0)
     while lanes:
         root = roots[first + simd.lowest_bit(lanes)]
         mates, near = _in_set(roots, first, root) & lanes, 0

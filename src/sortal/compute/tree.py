@@ -99,7 +99,7 @@ def _new_walk() -> Walk:
 def node_groups(tree: Tree, groups: Array) -> Array:
     """Return the one group that each node's rows are in. Rows in group EMPTY do not count."""
     result = np.empty(len(tree.spans), np.int64)
-    _node_groups(tree.spans, groups.astype(np.int64), result)
+    _node_groups(tree.spans, groups.astype(np.float64, copy=False), result)
     return result
 
 
@@ -274,4 +274,4 @@ def _node_groups(spans: Array, groups: Array, result: Array) -> None:
             continue
         result[node] = EMPTY
         for group in groups[spans[node, 0] * LEAF : spans[node, 1] * LEAF]:
-            result[node] = _joined(result[node], group)
+            result[node] = _joined(result[node], np.int64(group))

@@ -141,10 +141,12 @@ def find_bells(
             and not len(rows.levels)
             and not prepared.piled.any()
         )
-        if (
-            start == most
-            or not bells.crowded
-            or not (is_plain or bells.natural.max() + 1 > CROWDED * start)
-        ):
+        # In few columns, a row of small groups looks like one long one until there are parts to spare.
+        needs_more = (
+            len(fit.components) > start / 2
+            if is_plain
+            else bells.crowded and bells.natural.max() + 1 > CROWDED * start
+        )
+        if start == most or not needs_more:
             return bells
         start *= 3

@@ -124,9 +124,11 @@ def _repeats(columns: list[Column], values: Values) -> dict[str, str]:
 
 
 def _is_banding(codes: Array, ranks: Array) -> bool:
-    """Say whether the codes change only a few times as the number grows."""
-    changes = np.count_nonzero(np.diff(codes[np.lexsort((codes, ranks))]))
-    return changes <= codes.max() + (1 - SAME_LEVELS) * len(codes) / 3
+    """Say whether a number's rank, to the nearest five-hundredth, gives the code away."""
+    table = cross_table(((ranks - ranks.min()) / np.ptp(ranks) * 500).astype(int), codes)
+    return len(codes) - table.max(axis=1).sum() <= (1 - SAME_LEVELS) * (
+        len(codes) - table.sum(axis=0).max()
+    )
 
 
 def _is_renaming(codes: Array, others: Array) -> bool:

@@ -15,7 +15,7 @@ from sortal.discover.choose_k import Trial
 from sortal.discover.finding import Settings
 from sortal.discover.prepared import FEW_COLUMNS
 from sortal.discover.relevance import Ties
-from sortal.discover.stability import halves
+from sortal.discover.stability import STABLE, halves
 from sortal.metrics.agreement import adjusted_rand, cross_table
 from sortal.metrics.spreads import group_means
 from sortal.table.columns import Column, Values
@@ -32,7 +32,7 @@ CATEGORY_WEIGHT = 1.0
 LEAST_WEIGHT = 0.15  # for the column that is least tied to the others
 RESTATED = 0.95  # of the rows, placed rightly by two categories alone, or by one column's zeros
 RESTATES = "only restates a category or two"
-STEADINESS = 0.65  # its weight in the score, beside 1 for what is explained
+STEADINESS = 0.65  # its weight in the score, beside 1 for what is explained; 1 more below STABLE
 SIMPLER = 0.06  # what each segment beyond ENOUGH_K must add to the score
 
 
@@ -199,15 +199,12 @@ def steadiest(cuts: list[Slices], settings: Settings) -> Slices:
     enough = total - cuts[:ENOUGH_K][-1].trial.spread
 
     def score(each: Slices) -> tuple[bool, bool, float]:
-        explained = min((total - each.trial.spread) / (enough or 1), 1)
-        is_allowed = each.trial.smallest >= (settings.min_share or 0)
-        return (
-            is_allowed,
-            each.flaw is None,
-            STEADINESS * (each.trial.stability or 0)
-            + explained
-            - SIMPLER * max(each.trial.k - ENOUGH_K, 0),
+        trial, stability = each.trial, each.trial.stability or 0
+        worth = min((total - trial.spread) / (enough or 1), 1) - SIMPLER * max(
+            trial.k - ENOUGH_K, 0
         )
+        worth += STEADINESS * stability - max(STABLE - stability, 0)
+        return trial.smallest >= (settings.min_share or 0), each.flaw is None, worth
 
     return max(cuts[1:], key=score)
 

@@ -41,11 +41,11 @@ class AnyMetricClusterer(ClusterMixin, BaseEstimator):
         return tags
 
 
-def to_keep(space: Space, rows: Any = slice(None)) -> Space:
+def to_keep(space: Space, rows: Any = None) -> Space:
     """Return rows to measure new ones against: a copy, and without a precomputed matrix."""
-    points = np.array(space.points[rows])
+    points = space.points.copy() if rows is None else space.points.take(rows, axis=0)
     return replace(space, points=points) if isinstance(space, VectorSpace) else Space(points)
 
 
 def rows_of(X: Any, rows: Any) -> Any:
-    return X[rows] if hasattr(X, "toarray") else np.asarray(X)[rows]
+    return X[rows] if hasattr(X, "toarray") else np.asarray(X).take(rows, axis=0)
