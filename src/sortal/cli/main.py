@@ -33,6 +33,9 @@ Value = Annotated[
 ]
 
 
+AsOf = Annotated[
+    str | None, option("DATE", "With a log: the last day to count. Default: its last.")
+]
 Truth = Annotated[str | None, option("COL", "Known classes to score the segments against.")]
 METHODS = "auto, kmeans, kmedoids, gmm, meanshift, dbscan, hdbscan, ward, single, complete, average or divisive"
 
@@ -44,6 +47,9 @@ def segment(
         int | None, option("N", "The number of segments. Default: chosen.", "-k", "--k")
     ] = None,
     method: Annotated[str, option("NAME", f"{METHODS}. Default: auto.")] = "auto",
+    per: Annotated[
+        str | None, option("COL", "Roll a log of purchases up by this customer column.")
+    ] = None,
     outcome: Outcome = None,
     value: Value = None,
     truth: Truth = None,
@@ -71,6 +77,15 @@ def segment(
         float | None, option("RADIUS", "For meanshift, on the scaled columns.")
     ] = None,
     covariance: Annotated[str | None, option("KIND", "For gmm: full or diag.")] = None,
+    as_of: AsOf = None,
+    window: Annotated[
+        str | None, option("LENGTH", "With --per: the period, such as 90d or 12m. Default: all.")
+    ] = None,
+    order: Annotated[str | None, option("COL", "With --per: the order's number.")] = None,
+    date: Annotated[str | None, option("COL", "With --per: the order's date.")] = None,
+    amount: Annotated[str | None, option("COL", "With --per: a line's amount.")] = None,
+    quantity: Annotated[str | None, option("COL", "With --per: a line's quantity.")] = None,
+    price: Annotated[str | None, option("COL", "With --per: the price of one unit.")] = None,
 ) -> None:
     """Find, judge and explain the groups in a table."""
 
@@ -89,7 +104,7 @@ def evaluate(
 @command(
     "sortal apply customers-segment/model.sortal next-month.csv", without=("use", "ignore", "seed")
 )
-def apply(model: SavedModel, data: Data) -> None:
+def apply(model: SavedModel, data: Data, as_of: AsOf = None) -> None:
     """Use a saved model on new rows."""
 
 

@@ -37,6 +37,7 @@ READING_OPTIONS: dict[str, tuple[Any, ...]] = {
     "header": (bool, None, "Whether the first row holds names.", "--header/--no-header"),
     "decimal": (str, "MARK", "The decimal mark: point or comma."),
     "dates": (str, "ORDER", "How to read 01/02/2024: day-first or month-first."),
+    "query": (str, "SQL", "The query to run, where DATA is a database's address."),
     "sheet": (str, "NAME", "The sheet of a workbook, by name or number."),
 }
 

@@ -13,7 +13,7 @@ from sortal.discover.straighten import Straightened, straighten
 from sortal.model.assigners import Mixture
 from sortal.table.columns import Column, Values
 from sortal.table.encoder import Curve, Encoder, Lookup
-from sortal.table.scaling import encoder_of, even_curve
+from sortal.table.scaling import encoder_of
 
 FEW_COLUMNS = 3  # in so few, groups may have any shape, and need show no tie between columns
 MOST_NUMBERS, MOST_CATEGORIES = 40, 20  # those most tied to others; covariances grow as a square

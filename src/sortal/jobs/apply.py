@@ -2,6 +2,7 @@
 
 import os
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import Any, Unpack
@@ -9,40 +10,88 @@ from typing import Any, Unpack
 import numpy as np
 import polars as pl
 
+from sortal.compute.arrays import Array
 from sortal.errors import InputError
+from sortal.explain.drift import drift
 from sortal.explain.figures import counted
 from sortal.explain.portraits import positions_in
 from sortal.jobs.describing import id_column
 from sortal.jobs.options import Shared
+from sortal.jobs.per_customer import roll_up
 from sortal.jobs.result import Model, Result, as_model
 from sortal.jobs.run import Run, running
+from sortal.model.baseline import Shape
 from sortal.model.segments import SegmentModel
 from sortal.table.columns import Column
 from sortal.table.names import find
 from sortal.table.reading import Reading
+from sortal.table.source import Table
 
+Found = tuple[dict[str, Any], Array | None, int | None]  # a summary, class sizes, and far rows
 FEW_ROWS = 20  # in fewer, a column of unreadable cells may be bad luck and not the wrong column
 
 
 def apply(
-    model: Model | Result | str | os.PathLike[str], data: Any, **shared: Unpack[Shared]
+    model: Model | Result | str | os.PathLike[str],
+    data: Any,
+    *,
+    as_of: object = None,
+    **shared: Unpack[Shared],
 ) -> Result:
-    """Use a model on new rows. Adds the same columns as the job that made it."""
+    """Use a model on new rows, and say whether they have drifted.
+
+    Adds the same columns as the job that made the model.
+    """
     loaded = as_model(model)
-    with running("apply", data, shared, partial(_expecting, loaded.fitted)) as run:
+    fitted = loaded.fitted
+    with running("apply", data, shared, partial(expecting, fitted)) as run:
         run.other_inputs += [loaded.path] if loaded.path else []
-        fitted = loaded.fitted
-        names = {column.name: _counterpart(column, run) for column in fitted.columns}
-        rows = run.with_added(partial(_renamed_for, fitted, names), fitted.adds, "Placing the rows")
-        summary = _segments_summary(run, fitted, rows) | {"columns": _columns(run, fitted, names)}
+        rows, summary = applied(run, fitted, as_of)
         return run.deliver(run.finish(rows, summary, fitted))
 
 
-def _expecting(fitted: Any, reading: Reading) -> Reading:
+def applied(run: Run, fitted: Any, as_of: object = None) -> tuple[Table, dict[str, Any]]:
+    """Return the rows with the model's columns added, and what a summary says of them."""
+    if rollup := getattr(fitted, "rollup", None):
+        theirs = {
+            find(name, run.table.schema, "The model needs a log"): name for name in rollup.kinds
+        }
+        run.source = replace(run.source, table=run.table.transform(partial(_renamed, theirs)))
+        roll_up(run, rollup, as_of, rollup.window)
+    elif as_of is not None:
+        raise InputError("--as-of is for a model that was made with --per.")
+    names = {column.name: _counterpart(column, run) for column in fitted.columns}
+    columns = _columns(run, fitted, names)
+    rows = run.with_added(partial(_renamed_for, fitted, names), fitted.adds, "Placing the rows")
+    summary, sizes, far = _SUMMARIES[type(fitted).__name__](run, fitted, rows)
+    if fitted.baseline:
+        counts = run.table.total(partial(_shape_counts, fitted.baseline.shapes, names))
+        summary["drift"] = drift(
+            fitted.baseline,
+            np.split(counts, np.cumsum([len(each.counts) for each in fitted.baseline.shapes])[:-1]),
+            sizes,
+            far,
+        )
+    return rows, summary | {"columns": columns}
+
+
+def expecting(fitted: Any, reading: Reading) -> Reading:
     """The model knows what its columns hold, so a batch of any size is read the same way."""
-    kinds = {column.name: column.kind for column in fitted.columns}
+    rollup = getattr(fitted, "rollup", None)
+    kinds = rollup.kinds if rollup else {column.name: column.kind for column in fitted.columns}
     return replace(
         reading, kinds=kinds | reading.kinds, learnt=fitted.habits, expected=tuple(kinds)
+    )
+
+
+def _renamed(names: dict[str, str], block: pl.DataFrame) -> pl.DataFrame:
+    return block.rename(names)
+
+
+def _shape_counts(shapes: tuple[Shape, ...], names: dict[str, str], block: pl.DataFrame) -> Array:
+    columns = (replace(each.column, name=names[each.column.name]) for each in shapes)
+    return np.concatenate(
+        [each.count(column.values(block)) for each, column in zip(shapes, columns, strict=True)]
     )
 
 
@@ -105,7 +154,7 @@ def _oddities(columns: list[Column], block: pl.DataFrame) -> Counter[tuple[str, 
     return counts
 
 
-def _segments_summary(run: Run, fitted: SegmentModel, rows: Any) -> dict[str, Any]:
+def _segments_summary(run: Run, fitted: SegmentModel, rows: Table) -> Found:
     added = run.added_names(fitted.adds)
     ids = id_column(added["segment"], [each.id for each in fitted.segments])
     counts = rows.total(partial(_sizes, ids, added["atypical"]))
@@ -114,17 +163,23 @@ def _segments_summary(run: Run, fitted: SegmentModel, rows: Any) -> dict[str, An
         | {"share_before": each.share, "sentence": each.sentence}
         for each, size in zip(fitted.segments, counts[1:-1].tolist(), strict=True)
     ]
-    return {
+    summary = {
         "k": len(segments),
         "method": fitted.method,
         "verdict": fitted.verdict,
         "segments": segments,
-        "n_noise": int(counts[0]),
-        "n_atypical": int(counts[-1]),
     }
+    return (
+        summary | {"n_noise": int(counts[0]), "n_atypical": int(counts[-1])},
+        counts[:-1],
+        int(counts[-1]),
+    )
 
 
 def _sizes(ids: Column, atypical: str, block: pl.DataFrame) -> Any:
     return np.r_[
         np.bincount(positions_in(ids, block) + 1, minlength=ids.other + 1), block[atypical].sum()
     ]
+
+
+_SUMMARIES: dict[str, Callable[[Run, Any, Table], Found]] = {"SegmentModel": _segments_summary}

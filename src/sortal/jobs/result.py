@@ -5,12 +5,12 @@ import os
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Any
 
 import polars as pl
 
 from sortal.errors import InputError
-from sortal.jobs.options import Shared, check_format
+from sortal.jobs.options import check_format
 from sortal.report.page import notebook_view, page
 from sortal.report.terminal import terminal_view
 from sortal.store.folder import SUMMARY, fresh_folder, staged
@@ -32,7 +32,7 @@ class Model:
     fitted: Any
     path: str | None = None
 
-    def apply(self, data: Any, **shared: Unpack[Shared]) -> "Result":
+    def apply(self, data: Any, **shared: Any) -> "Result":
         """Use the model on new rows."""
         from sortal.jobs.apply import apply  # which returns a Result in turn
 
@@ -65,7 +65,7 @@ class Result:
             raise InputError(f"The {self.summary['job']} job makes no model.")
         return Model(self.fitted)
 
-    def apply(self, data: Any, **shared: Unpack[Shared]) -> "Result":
+    def apply(self, data: Any, **shared: Any) -> "Result":
         """Use this result's model on new rows."""
         return self.model.apply(data, **shared)
 

@@ -17,6 +17,7 @@ from sortal.jobs.options import Shared, check_shared, reading_from
 from sortal.jobs.result import Result
 from sortal.store.folder import check_folder
 from sortal.table.kinds import assess
+from sortal.table.logs import suggested_customer
 from sortal.table.names import Names, find, find_all
 from sortal.table.opening import Input, open_input
 from sortal.table.reading import Reading
@@ -35,6 +36,7 @@ class Run:
     source: Input
     notes: list[str] = field(default_factory=list)
     other_inputs: list[str] = field(default_factory=list)
+    log: dict[str, Any] | None = None  # what the summary says of a log that was rolled up
 
     @property
     def table(self) -> Table:
@@ -58,6 +60,15 @@ class Run:
             raise InputError(f"{self.source.findings.name} has only one row.")
         classes = {name: part for name, part in (classes or {}).items() if name}
         columns = assess(self.source, reading_from(self.shared).kinds, classes)
+        if (
+            self.job == "segment"
+            and not self.log
+            and (customer := suggested_customer(columns, self.table))
+        ):
+            self.source.findings.notes.insert(
+                0,
+                f"This looks like a log, with many lines for each {customer}. To segment customers rather than lines, add --per {customer}.",
+            )
         use, ignore = self.shared.get("use"), self.shared.get("ignore")
         return assign_roles(columns, use, ignore, outcome, {**(reserved or {}), **classes})
 
@@ -92,6 +103,7 @@ class Run:
             added = [name for name in rows.schema if name not in (*self.table.schema, *keep)]
             rows = rows.transform(partial(_only, keep + added))
         summary = {"job": self.job, "input": findings.name, "n_rows": len(self.table), **summary}
+        summary |= {"log": self.log} if self.log else {}
         summary["notes"] = [*findings.notes, *self.notes]
         inputs = (*findings.paths, *self.other_inputs)
         return Result(

@@ -17,9 +17,12 @@ from sortal.explain.truth import against_truth
 from sortal.jobs import describing
 from sortal.jobs.describing import Subject, describe, id_column
 from sortal.jobs.options import Pairs, Shared, number, pairs
+from sortal.jobs.per_customer import plan_rollup, roll_up
 from sortal.jobs.result import HOLDS_ROWS, Result
 from sortal.jobs.run import Run, running
+from sortal.model.baseline import Baseline
 from sortal.model.segments import Segment, SegmentModel
+from sortal.table.logs import days_in
 from sortal.table.names import Names, find
 from sortal.table.roles import Roles
 from sortal.table.sampling import Sample
@@ -31,6 +34,7 @@ def segment(
     k: int | None = None,
     *,
     method: str = "auto",
+    per: str | None = None,
     outcome: Names = None,
     value: str | None = None,
     truth: str | None = None,
@@ -44,6 +48,13 @@ def segment(
     min_samples: int | None = None,
     bandwidth: float | None = None,
     covariance: str | None = None,
+    as_of: object = None,
+    window: object = None,
+    order: str | None = None,
+    date: str | None = None,
+    amount: str | None = None,
+    quantity: str | None = None,
+    price: str | None = None,
     **shared: Unpack[Shared],
 ) -> Result:
     """Find the groups in a table, judge whether they are real, and describe each.
@@ -65,16 +76,25 @@ def segment(
         bandwidth=bandwidth,
         covariance=covariance,
     )
+    parts = {"order": order, "date": date, "amount": amount, "quantity": quantity, "price": price}
+    if not per and any((as_of, window, *parts.values())):
+        raise InputError(
+            "--as-of, --window and the log's columns need --per, to say whose the lines are."
+        )
     with running("segment", data, shared) as run:
+        rollup = roll_up(run, plan_rollup(run, per, parts), as_of, days_in(window)) if per else None
         truth = run.column(truth, "--truth")
         roles = run.roles(outcome, classes={truth: "the known classes, named in --truth"})
         roles, weights = _weighted(describing.truth_column(roles, truth), weight)
+        if rollup and rollup.has_money and roles["net_spend"].described:
+            value = value or "net_spend"
         value = describing.value_column(run, roles, value)
         settings = replace(settings, min_share=share_of(min_size, len(run.table)), weights=weights)
         method, sample = method_named(method, settings), run.sample(roles)
         finding = find_segments(method, roles.used, sample.values, settings)
         roles = roles.leaving_out(finding.chosen.left_out)
-        return run.deliver(_explained(run, roles, sample, finding, value, truth))
+        result = _explained(run, roles, sample, finding, value, truth)
+        return run.deliver(replace(result, fitted=replace(result.fitted, rollup=rollup)))
 
 
 def _weighted(roles: Roles, given: Pairs) -> tuple[Roles, dict[str, float] | None]:
@@ -138,7 +158,13 @@ def _explained(
     }
     if truth:
         summary["truth"] = against_truth(described.profile.histograms[truth])
-    return run.finish(rows, summary, replace(model, segments=segments), **described.pictures)
+    far = model.apply(sample.frame)["atypical"].sum()
+    baseline = Baseline.of(
+        model.columns, sample.values, np.bincount(renumbered + 1, minlength=k + 1), int(far)
+    )
+    return run.finish(
+        rows, summary, replace(model, segments=segments, baseline=baseline), **described.pictures
+    )
 
 
 def _placed(run: Run, model: SegmentModel, order: Array) -> tuple[SegmentModel, Table, Array]:

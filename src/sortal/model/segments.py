@@ -6,10 +6,12 @@ import numpy as np
 import polars as pl
 
 from sortal.compute.arrays import Array
+from sortal.model.baseline import Baseline
 from sortal.model.placing import NOISE, Grouping, Placement, joined
 from sortal.table.columns import Column, Values, values_of
 from sortal.table.encoder import Encoder
 from sortal.table.reading import Habits
+from sortal.table.rollup import RollUp
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,8 @@ class SegmentModel:
     method: str
     verdict: str
     habits: Habits
+    baseline: Baseline | None = None
+    rollup: RollUp | None = None
 
     adds = ("segment", "segment_name", "confidence", "atypical")
 

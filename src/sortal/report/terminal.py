@@ -54,7 +54,13 @@ def _segments(summary: Summary) -> Iterator[str]:
         None,
         [
             each(summary)
-            for each in (wording.boundaries, wording.set_aside, wording.noise, wording.truth)
+            for each in (
+                wording.log,
+                wording.boundaries,
+                wording.set_aside,
+                wording.noise,
+                wording.truth,
+            )
         ],
     )
     for segment in summary["segments"][:MOST_SEGMENTS]:
@@ -77,6 +83,9 @@ def _applied(summary: Summary) -> Iterator[str]:
         now, before = percent(segment["share"]), percent(segment["share_before"])
         yield f"{_heading(segment)} ({now}; was {before})"
     yield f"Atypical: {counted(summary['n_atypical'], 'row')}."
+    yield from filter(None, [wording.log(summary), wording.drift(summary)])
+    for column in summary.get("drift", {}).get("columns", [])[:5]:
+        yield f"   {column['name']}: {column['change']}."
 
 
 VIEWS: dict[str, Callable[[Summary], Iterator[str]]] = {

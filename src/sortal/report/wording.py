@@ -77,3 +77,36 @@ def truth(summary: Summary) -> str:
         text
         + " Purity is high only because the groups are tiny." * scores["purity_from_tiny_groups"]
     )
+
+
+def log(summary: Summary) -> str:
+    if not (facts := summary.get("log")):
+        return ""
+    text = f"{counted(facts['n_lines'], 'line')} rolled up by {facts['customer']}, over the {counted(facts['window_days'], 'day')} to {facts['as_of']}."
+    if lines := facts["share_of_lines_without_customer"]:
+        revenue = facts["share_of_revenue_without_customer"]
+        text += f" {percent(lines)} of the lines{f' and {percent(revenue)} of the revenue' if revenue else ''} have no customer, and are left out."
+    if facts["share_who_bought_once"] > 0.5:
+        text += f" Most customers ({percent(facts['share_who_bought_once'])}) bought only once, so there is little to tell them apart by."
+    return text + f" {counted(facts['n_lapsed'], 'customer')} bought nothing in that time." * bool(
+        facts["n_lapsed"]
+    )
+
+
+def drift(summary: Summary) -> str:
+    if not (found := summary.get("drift")):
+        return ""
+    if not found["drifted"]:
+        return "No drift: the new rows look like the old."
+    signs = [f"{listed([each['name'] for each in found['columns'][:5]])} changed"] * bool(
+        found["columns"]
+    )
+    signs += ["the shares of the segments have moved"] * found["shares_changed"]
+    if found["more_far_rows"]:
+        signs.append(
+            f"{percent(found['far_share'])} of the rows are far from the old ones, up from {percent(found['far_share_before'])}"
+        )
+    advice = (
+        "Refit the model." if found["refit"] else "The change is moderate: no need to refit yet."
+    )
+    return f"Drift: {'; '.join(signs)}. {advice}"

@@ -12,15 +12,22 @@ from typing import Any
 import numpy as np
 
 from sortal.errors import InputError
-from sortal.model import assigners, placing, segments
-from sortal.table import columns, encoder, limits, reading
+from sortal.model import assigners, baseline, placing, segments
+from sortal.table import columns, encoder, limits, reading, rollup
 
 FORMAT_VERSION = 1
 # The only types that a file can name. Their names and fields are the format (docs/model-file.md).
 PARTS: dict[str, Any] = {
     part.__name__: part
     for part in (
-        *(columns.Column, columns.Level, reading.Habits),
+        *(
+            columns.Column,
+            columns.Level,
+            reading.Habits,
+            rollup.RollUp,
+            baseline.Baseline,
+            baseline.Shape,
+        ),
         *(encoder.Encoder, encoder.Curve, encoder.Lookup),
         *(assigners.Centres, assigners.Mixture, assigners.Exemplars, placing.Grouping),
         *(segments.SegmentModel, segments.Segment, segments.Certainty),

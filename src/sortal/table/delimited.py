@@ -8,10 +8,10 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
+from datetime import date
 
 import numpy as np
 import polars as pl
-from bs4 import UnicodeDammit
 from clevercsv import Sniffer
 
 from sortal.compute.arrays import Array
@@ -20,21 +20,26 @@ from sortal.errors import InputError
 from sortal.table import limits
 from sortal.table.cells import FORMULA, is_figure
 from sortal.table.layout import TOP_ROWS, Layout, find_layout, note_layout, without_margins
+from sortal.table.mapped import stream_of
 from sortal.table.names import distinct, match
 from sortal.table.reading import Findings, Reading
 
 SEPARATORS = ",;\t| "
 NO_SEPARATOR = "\x1f"
-SNIFFED_LINES, SNIFFED_BYTES = 60, 50_000
+SNIFFED_LINES, SNIFFED_BYTES = 40, 50_000
 TOP_BYTES = 4 * limits.MOST_CELL_BYTES
 LEAST_EVEN = 0.7  # share of the lines that a real separator cuts into the same number of cells
+_DATE = re.compile(r"[12]\d{3}-\d\d-\d\d")
 _WHOLE = re.compile(r"-?(0|[1-9]\d{0,17})")
 _DECIMAL = re.compile(r"-?(0|[1-9]\d*)(\.\d+)?([eE][-+]?\d+)?")
 
 
 def plain_text(data: bytes, name: str, reading: Reading, findings: Findings) -> bytes:
     """Return a text file as UTF-8, with a line feed at the end of each line."""
-    return _with_plain_line_ends(_as_utf8(data, name, reading, findings))
+    is_plain = (
+        not reading.encoding and data.isascii() and b"\0" not in data[:1000]
+    )  # nothing to decode
+    return _with_plain_line_ends(data if is_plain else _as_utf8(data[:], name, reading, findings))
 
 
 def read_delimited(data: bytes, name: str, reading: Reading, findings: Findings) -> pl.DataFrame:
@@ -79,6 +84,8 @@ def _as_utf8(data: bytes, name: str, reading: Reading, findings: Findings) -> by
             return data.decode(reading.encoding).removeprefix("\ufeff").encode()
         except (LookupError, UnicodeError) as error:
             raise InputError(f"{name} cannot be read with --encoding: {error}.") from None
+    from bs4 import UnicodeDammit  # slow to import, and most files are plain ASCII
+
     decoded = UnicodeDammit(data, user_encodings=["utf-8", "cp1252", "latin-1"])
     encoding = codecs.lookup(decoded.original_encoding or "utf-8").name
     if not encoding.startswith("utf"):
@@ -96,7 +103,7 @@ def _with_plain_line_ends(data: bytes) -> bytes:
     head = re.sub(rb'"[^"]*"', b"", data[:SNIFFED_BYTES])  # a cell may hold line ends of its own
     if head.count(b"\r") > 2 * head.count(b"\r\n") + head.count(b"\n") // 2:
         data = re.sub(rb"\r+\n?", b"\n", data)
-    return data.replace(b"\0", b"") if b"\0" in data else data
+    return data[:].replace(b"\0", b"") if b"\0" in data else data
 
 
 def _sniffed(data: bytes) -> str:
@@ -108,7 +115,7 @@ def _sniffed(data: bytes) -> str:
 
 def _records(data: bytes, separator: str, name: str) -> Iterator[tuple[int, list[str]]]:
     """Yield each record with the number of its last line, as leniently as a spreadsheet would."""
-    lines: Iterator[str] = io.TextIOWrapper(io.BytesIO(data), "utf-8", "ignore", newline="")
+    lines: Iterator[str] = io.TextIOWrapper(stream_of(data), "utf-8", "ignore", newline="")
     if separator == " ":
         lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
     ended = False
@@ -172,7 +179,7 @@ def _has_row_names(top: list[tuple[int, list[str]]], layout: Layout) -> bool:
 
 def _is_spaced(data: bytes, lines_above: int, separator: str) -> bool:
     """Say whether a space follows each separator in the header, or else in the first line."""
-    line = next(itertools.islice(io.BytesIO(data), max(lines_above - 1, 0), None), b"")
+    line = next(itertools.islice(stream_of(data), max(lines_above - 1, 0), None), b"")
     mark = separator.encode()
     return separator != " " and 0 < line.count(mark) == line.count(mark + b" ")
 
@@ -191,9 +198,11 @@ def _check_widths(top: list[tuple[int, list[str]]], layout: Layout, name: str) -
 def _plain_types(
     data: bytes, body: list[list[str]], layout: Layout, separator: str, reading: Reading
 ) -> dict[str, pl.DataType]:
-    """Return a number type for the columns that Polars can be trusted to read by itself."""
+    """Return a number or date type for the columns that Polars can be trusted to read by itself."""
     types: dict[str, pl.DataType] = dict.fromkeys(layout.names, pl.String())
-    told = {match(name, types) for name, kind in reading.kinds.items() if kind != "number"}
+    told = {
+        match(name, types) for name, kind in reading.kinds.items() if kind not in ("number", "date")
+    }
     has_codes = _has_padded_digits(np.frombuffer(data, np.uint8), ord(separator))
     for name, column in zip(layout.names, itertools.zip_longest(*body), strict=False):
         cells = [cell for cell in column if cell]
@@ -201,6 +210,8 @@ def _plain_types(
             continue
         if all(map(_WHOLE.fullmatch, cells)):
             types[name] = pl.String() if has_codes else pl.Int64()
+        elif all(map(_DATE.fullmatch, cells)):
+            types[name] = pl.Date()
         elif all(map(_DECIMAL.fullmatch, cells)):
             fractions = [cell for cell in cells if not float(cell).is_integer()]
             if any(cell[-4:-3] != "." or cell.startswith("0.") for cell in fractions):
@@ -232,7 +243,9 @@ def _parse(
                 frame = _read_csv(data, separator, lines_above, schema)
             except (pl.exceptions.ComputeError, pl.exceptions.SchemaError):
                 continue  # a later cell is not like those above it
-            return frame
+            dates = (cells for cells in frame if cells.dtype == pl.Date)
+            if not any((cells < date(1000, 1, 1)).any() for cells in dates):  # as 24-01-05 would be
+                return frame
     return _read_csv(_regular(data, separator, lines_above, len(types), name), ",", 0, text)
 
 
@@ -249,7 +262,7 @@ def _read_csv(
     data: bytes, separator: str, skip: int, schema: dict[str, pl.DataType]
 ) -> pl.DataFrame:
     return pl.read_csv(
-        data,
+        stream_of(data),
         has_header=False,
         separator=separator,
         skip_lines=skip,

@@ -16,6 +16,7 @@ import polars as pl
 from sortal.errors import InputError
 from sortal.progress import announce
 from sortal.table import limits
+from sortal.table.mapped import bytes_of, stream_of
 from sortal.table.names import distinct, match
 from sortal.table.numbers import whole_if_possible
 from sortal.table.reading import Findings, Reading
@@ -68,7 +69,7 @@ def read_files(where: str, reading: Reading, findings: Findings) -> pl.DataFrame
     for done, path in enumerate(paths):
         announce("Reading", done / len(paths))
         try:
-            data = path.read_bytes()
+            data = bytes_of(path)
         except OSError as error:
             raise InputError(f"{path} cannot be read: {error.strerror}.") from None
         frame = read_bytes(data, path.name, reading, findings)
@@ -91,18 +92,18 @@ def read_bytes(data: bytes, name: str, reading: Reading, findings: Findings) -> 
     if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         from sortal.table.workbook import read_workbook  # each reader loads only when needed
 
-        return read_workbook(data, name, reading, findings)
+        return read_workbook(data[:], name, reading, findings)
     if data.startswith(b"PAR1"):
         findings.format = "parquet"
         try:
-            return pl.read_parquet(data)
+            return pl.read_parquet(stream_of(data))
         except pl.exceptions.PolarsError as error:
             raise _damaged(name, error) from None
     from sortal.table.delimited import plain_text, read_delimited
 
     data = plain_text(data, name, reading, findings)
     if start := _JSON.match(data):
-        frame = _flattened(_read_json(data, name, is_array=bool(start["array"])))
+        frame = _flattened(_read_json(data[:], name, is_array=bool(start["array"])))
         return pl.DataFrame([whole_if_possible(cells) for cells in frame])
     return read_delimited(data, name, reading, findings)
 
@@ -135,7 +136,7 @@ def _read_json(data: bytes, name: str, is_array: bool) -> pl.DataFrame:
 def _unzipped(data: bytes, name: str) -> bytes:
     result = io.BytesIO()
     try:
-        with gzip.GzipFile(fileobj=io.BytesIO(data)) as packed:
+        with gzip.GzipFile(fileobj=stream_of(data)) as packed:
             while chunk := packed.read(1 << 24):
                 result.write(chunk)
                 limits.check_unpacked(result.tell(), len(data), name)

@@ -1,6 +1,7 @@
 """The one reader that every job uses."""
 
 import os
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,6 +19,8 @@ from sortal.table.parsing import parse_cells
 from sortal.table.reading import Findings, Reading
 from sortal.table.source import Table
 
+DATABASE = r"(?!(s3a?|gs|gcs|az|abfss?|adl|hdfs|https?|file)://)[\w+]+://"
+
 
 @dataclass(frozen=True)
 class Input:
@@ -28,7 +31,14 @@ class Input:
 def open_input(data: Any, reading: Reading) -> Input:
     announce("Reading")
     findings = Findings()
-    if isinstance(data, str | os.PathLike):
+    is_address = isinstance(data, str) and re.match(DATABASE, data)
+    if is_address and not reading.query:
+        raise InputError('A database needs a --query, such as "SELECT * FROM customers".')
+    if reading.query and isinstance(data, str | os.PathLike):
+        from sortal.table.database import read_query  # slow to import
+
+        frame = read_query(os.fspath(data), reading.query, findings)
+    elif isinstance(data, str | os.PathLike):
         frame = read_files(os.fspath(data), reading, findings)
     else:
         frame = as_frame(data)

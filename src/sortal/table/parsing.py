@@ -14,7 +14,7 @@ import polars as pl
 
 from sortal.errors import InputError
 from sortal.table import dates, numbers
-from sortal.table.cells import Evidence, tidied
+from sortal.table.cells import Evidence, is_blank, tidied
 from sortal.table.meanings import names_a_code, names_an_identifier
 from sortal.table.names import match
 from sortal.table.reading import Findings, Habits, Reading
@@ -58,11 +58,18 @@ def _suggested(table: Table, cells: pl.Series, kind: str | None) -> Test | None:
     """Return the test that all of a column's cells should be put to, if any."""
     may_be_dates = kind == "date" or (kind is None and not names_a_code(cells.name))
     if cells.dtype.is_integer():
+        may_be_dates = may_be_dates and (cells[0] is None or cells[0] > 1e7)
         return _weigh_digits if may_be_dates and _all_read(_weigh_digits(cells)) else None
     if cells.dtype != pl.String or kind == "text":
         return None
     if kind == "number":
         return numbers.weigh
+    if (
+        kind is None
+        and len(cells) == GLIMPSE
+        and all(cell and cell.isalpha() and not is_blank(cell) for cell in cells[::30])
+    ):
+        return None  # plain words
     text = tidied(cells).drop_nulls()
     if text.is_empty():  # a sparse column, whose values the glimpse missed
         text = pl.concat(table.map(partial(_first_values, cells.name)))

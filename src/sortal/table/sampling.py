@@ -72,7 +72,7 @@ def _cell_hashes(block: pl.DataFrame) -> Array:
         if cells.dtype.is_numeric() or cells.dtype.is_temporal():
             _mix_in(hashes, _float_bits(as_floats(cells, "number")), _salt(cells.name))
         elif not cells.dtype.is_nested():
-            _mix_in(hashes, _text_bits(as_text(cells).fill_null("")), _salt(cells.name))
+            _mix_in(hashes, scrambled_text(as_text(cells)), _salt(cells.name))
     return hashes
 
 
@@ -84,11 +84,12 @@ def _float_bits(values: Array) -> Array:
     return np.where(np.isnan(values), np.inf, values + 0.0).view(np.uint64)  # one NaN, one zero
 
 
-def _text_bits(text: pl.Series) -> Array:
+def scrambled_text(text: pl.Series) -> Array:
+    """Return a hash of each cell, the same in every version of every library."""
+    text, hashes = text.fill_null(""), np.zeros(len(text), np.uint64)
     joined = np.frombuffer(text.str.join("").cast(pl.Binary).item(), np.uint8)
-    result = np.empty(len(text), np.uint64)
-    _hash_texts(joined, read_only(text.str.len_bytes().to_numpy()), result)
-    return result
+    _hash_texts(joined, read_only(text.str.len_bytes().to_numpy()), hashes)
+    return hashes
 
 
 @inlined
@@ -113,7 +114,7 @@ def _hash_texts(joined: Array, lengths: Array, result: Array) -> None:
         for _ in range(lengths[row]):
             bits = (bits ^ np.uint64(joined[at])) * ODD_STEP
             at += np.uint64(1)
-        result[row] = bits
+        result[row] = _scrambled(bits)
 
 
 @kernel

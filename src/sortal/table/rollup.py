@@ -1,0 +1,161 @@
+"""Roll a log of purchases up to one row a customer, through partial totals that merge."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import polars as pl
+
+from sortal.table.cells import BLANKS
+from sortal.table.columns import Column, as_text
+from sortal.table.source import Table
+
+CANCELLED = ("cancelled", "canceled", "refunded", "returned", "void", "voided", "failed")
+MERGE_ROWS = 2_000_000  # of partial totals, before they are merged to save memory
+
+
+@dataclass(frozen=True)
+class RollUp:
+    """A line is a purchase unless its amount or quantity is negative, or its status says otherwise.
+
+    The window is the `window` days up to and including the as-of day. Customers with no purchase in
+    it stay, with no orders and no spend. Tenure counts from the first purchase inside the window,
+    so that it cannot grow just because the log has.
+    """
+
+    customer: str
+    date: Column
+    window: int
+    order: str | None = None  # without one, a customer's purchases on one day are one order
+    amount: Column | None = None
+    quantity: Column | None = None
+    price: Column | None = None
+    status: str | None = None
+    mixes: tuple[Column, ...] = ()  # categories that vary within a customer
+    traits: tuple[Column, ...] = ()  # columns that do not
+
+    @property
+    def kinds(self) -> dict[str, str]:
+        """The columns that a log must have."""
+        columns = self.date, self.amount, self.quantity, self.price, *self.mixes, *self.traits
+        named = {self.customer: "identifier", self.order: "identifier", self.status: "category"}
+        kinds = named | {each.name: each.kind for each in columns if each}
+        return {name: kind for name, kind in kinds.items() if name}
+
+    @property
+    def has_money(self) -> bool:
+        return bool(self.amount or self.price)
+
+    def mix_names(self) -> dict[str, tuple[Column, int]]:
+        return {
+            f"{each.name} {level.label} share": (each, code)
+            for each in self.mixes
+            for code, level in enumerate(each.levels[: 1 if each.other == 2 else None])
+        }
+
+    def lines(self, block: pl.DataFrame) -> pl.DataFrame:
+        """Return each line's customer, order, day, money and units, and whether it is a purchase."""
+
+        def numbers(column: Column | None, otherwise: float) -> pl.Series:
+            values = column.values(block) if column else np.full(block.height, otherwise)
+            return pl.Series(values).fill_nan(otherwise)
+
+        units = numbers(self.quantity, 1.0)
+        money = numbers(self.amount, 0.0) if self.amount else units * numbers(self.price, 0.0)
+        day = pl.Series(np.floor(self.date.values(block))).fill_nan(None)
+        void = pl.repeat(False, block.height, eager=True)
+        if self.status:
+            void = (
+                as_text(block[self.status])
+                .str.strip_chars()
+                .str.to_lowercase()
+                .is_in(CANCELLED)
+                .fill_null(False)
+            )
+        is_return = (money < 0) | (units < 0)
+        return pl.DataFrame(
+            {
+                "customer": identifiers(block[self.customer]),
+                "order": as_text(block[self.order]).fill_null(as_text(day)) if self.order else day,
+                "day": day,
+                "units": units,
+                "bought": ~is_return & ~void,
+                "gross": money.set(is_return | void, 0),
+                "returned": money.abs().set(~is_return, 0),
+            }
+        )
+
+    def customers(self, log: Table, as_of: int) -> pl.DataFrame:
+        totals: list[pl.DataFrame] = []
+        for more in log.map(partial(self._orders, as_of), "Rolling up the log"):
+            totals.append(more)
+            if sum(each.height for each in totals[1:]) > max(MERGE_ROWS, totals[0].height):
+                totals = [self._merged(pl.concat(totals), "customer", "order")]
+        orders = self._merged(pl.concat(totals), "customer", "order")
+        orders = orders.with_columns(orders=pl.col("lines") > 0).drop("order")
+        return self._figures(self._merged(orders, "customer").sort("customer"), as_of)
+
+    def _orders(self, as_of: int, block: pl.DataFrame) -> pl.DataFrame:
+        day, inside = pl.col("day"), pl.col("day") > as_of - self.window
+        counts = pl.col("bought") & inside
+        extras = {
+            f"mix {at}": each.values(block) == code
+            for at, (each, code) in enumerate(self.mix_names().values())
+        }
+        extras |= {f"trait {at}": block[each.name] for at, each in enumerate(self.traits)}  # type: ignore[misc]
+        lines = (
+            self.lines(block)
+            .with_columns(**extras)
+            .filter(pl.col("customer").is_not_null(), day <= as_of)
+        )
+        lines = lines.select(
+            "customer",
+            pl.when(counts).then("order"),
+            pl.col("^mix .*$") & counts,
+            pl.col("^trait .*$"),
+            pl.col("gross", "returned") * inside,
+            units=pl.col("units") * counts,
+            lines=counts,
+            last=pl.when("bought").then(day),
+            first=pl.when(counts).then(day),
+        )
+        return self._merged(lines, "customer", "order")
+
+    def _merged(self, totals: pl.DataFrame, *keys: str) -> pl.DataFrame:
+        latest, earliest = pl.col("last", "^trait .*$").max(), pl.col("first").min()
+        summed = pl.exclude(*keys, "last", "first", "^trait .*$").cast(pl.Float64).sum()
+        return totals.group_by(keys).agg(latest, earliest, summed)
+
+    def _figures(self, totals: pl.DataFrame, as_of: int) -> pl.DataFrame:
+        orders, gross, returned = pl.col("orders"), pl.col("gross"), pl.col("returned")
+        figures = {
+            "recency_days": (as_of - pl.col("last")).fill_null(self.window).cast(pl.Int64),
+            "orders": orders.cast(pl.Int64),
+            "tenure_days": (as_of - pl.col("first")).fill_null(self.window).cast(pl.Int64),
+            "basket_size": pl.when(orders > 0).then(pl.col("units") / orders),
+        }
+        if self.has_money:
+            figures["net_spend"] = gross - returned
+            figures["order_value"] = pl.when(orders > 0).then(gross / orders)
+            figures["returned_share"] = (returned / pl.max_horizontal(gross, returned)).fill_nan(0)
+        for at, name in enumerate(self.mix_names()):
+            figures[name] = pl.when(orders > 0).then(pl.col(f"mix {at}") / pl.col("lines"))
+        # Rounding hides the order in which the lines were added up.
+        figures = {name: each.round(6) for name, each in figures.items()}
+        figures |= {
+            each.name: pl.col(f"trait {at}")
+            for at, each in enumerate(self.traits)
+            if each.name not in figures
+        }
+        return totals.select(
+            pl.col("customer").alias(self.customer),
+            *(each.alias(name) for name, each in figures.items()),
+        )
+
+
+def identifiers(cells: pl.Series) -> pl.Series:
+    """Return identifiers without outer spaces, and null where there is none."""
+    if cells.dtype.is_numeric():
+        return cells
+    text = as_text(cells).str.strip_chars()
+    return text.set(text.str.to_lowercase().is_in(list(BLANKS)).fill_null(False), None)
