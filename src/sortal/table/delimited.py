@@ -267,7 +267,7 @@ def _read_csv(
         separator=separator,
         skip_lines=skip,
         schema=schema,
-        null_values=[""],
+        null_values=[""] if b'"' in data else None,  # an empty cell is null unless it is quoted
         missing_columns="insert",
     )
 
