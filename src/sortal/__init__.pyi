@@ -3,8 +3,11 @@ from . import metrics as metrics
 from .errors import InputError as InputError
 from .jobs.apply import apply as apply
 from .jobs.demo import demo as demo
+from .jobs.embed import embed as embed
 from .jobs.evaluate import evaluate as evaluate
+from .jobs.outliers import outliers as outliers
 from .jobs.result import Model as Model
 from .jobs.result import Result as Result
 from .jobs.result import load as load
+from .jobs.rules import rules as rules
 from .jobs.segment import segment as segment

@@ -36,6 +36,16 @@ Value = Annotated[
 AsOf = Annotated[
     str | None, option("DATE", "With a log: the last day to count. Default: its last.")
 ]
+TextModel = Annotated[
+    str | None,
+    option("NAME", "For text: a model's name or folder, or self to learn from the texts."),
+]
+Basket = Annotated[str | None, option("COL", "In a long table: the column that says which basket.")]
+Item = Annotated[str | None, option("COL", "In a long table: the column that says which item.")]
+Dims = Annotated[
+    float | None,
+    option("N", "First reduce to N principal components, or to that share of variance."),
+]
 Truth = Annotated[str | None, option("COL", "Known classes to score the segments against.")]
 METHODS = "auto, kmeans, kmedoids, gmm, meanshift, dbscan, hdbscan, ward, single, complete, average or divisive"
 
@@ -77,6 +87,8 @@ def segment(
         float | None, option("RADIUS", "For meanshift, on the scaled columns.")
     ] = None,
     covariance: Annotated[str | None, option("KIND", "For gmm: full or diag.")] = None,
+    dims: Dims = None,
+    text_model: TextModel = None,
     as_of: AsOf = None,
     window: Annotated[
         str | None, option("LENGTH", "With --per: the period, such as 90d or 12m. Default: all.")
@@ -88,6 +100,51 @@ def segment(
     price: Annotated[str | None, option("COL", "With --per: the price of one unit.")] = None,
 ) -> None:
     """Find, judge and explain the groups in a table."""
+
+
+@command("sortal outliers payments.csv --per customer_id --top 100")
+def outliers(
+    data: Data,
+    method: Annotated[
+        str, option("NAME", "auto, forest, neighbours or distribution. Default: auto.")
+    ] = "auto",
+    top: Annotated[int | None, option("N", "Flag just the N most unusual rows.")] = None,
+    per: Annotated[
+        str | None, option("COL", "Judge each row against this customer's own history.")
+    ] = None,
+    text_model: TextModel = None,
+) -> None:
+    """Rank rows by how unusual they are, and say why."""
+
+
+@command("sortal rules orders.csv --basket order_id --item product")
+def rules(
+    data: Data,
+    basket: Basket = None,
+    item: Item = None,
+    min_support: Annotated[
+        float | None, option("SHARE", "List every rule that holds in this share of baskets.")
+    ] = None,
+    min_confidence: Annotated[
+        float | None, option("SHARE", "Keep the rules that are right this often.")
+    ] = None,
+    top: Annotated[int | None, option("N", "How many rules to keep.")] = None,
+) -> None:
+    """Find items that go together."""
+
+
+@command("sortal embed customers.csv --dims 0.9")
+def embed(
+    data: Data,
+    method: Annotated[str, option("NAME", "pca, self or map. Default: pca.")] = "pca",
+    dims: Annotated[
+        float | None, option("N", "How many dimensions, or below 1 the share of variance to keep.")
+    ] = None,
+    basket: Basket = None,
+    item: Item = None,
+    text_model: TextModel = None,
+) -> None:
+    """Give each row a short vector: fewer columns, learnt vectors or a map."""
 
 
 @command("sortal evaluate customers.csv --groups tier")
@@ -104,7 +161,14 @@ def evaluate(
 @command(
     "sortal apply customers-segment/model.sortal next-month.csv", without=("use", "ignore", "seed")
 )
-def apply(model: SavedModel, data: Data, as_of: AsOf = None) -> None:
+def apply(
+    model: SavedModel,
+    data: Data,
+    as_of: AsOf = None,
+    history: Annotated[
+        str | None, option("LOG", "For `outliers --per`: the customers' earlier rows.")
+    ] = None,
+) -> None:
     """Use a saved model on new rows."""
 
 

@@ -1,15 +1,17 @@
 """A few rows that are typical of each segment."""
 
+import re
 from typing import Any
 
 import numpy as np
 
 from sortal.compute.arrays import Array
-from sortal.explain.figures import in_units, level_label
+from sortal.explain.figures import in_units, level_label, shortened
 from sortal.table.columns import Column
 from sortal.table.sampling import Sample
 
 TYPICAL_ROWS = 3
+CONTACT_DETAILS = r"\S+@\S+|https?://\S+|\S*\d[\d\s().-]{4,}\d\S*"
 CANDIDATES = 2_000
 
 
@@ -42,4 +44,6 @@ def typical_rows(
 
 
 def cell_text(column: Column, value: Any) -> str:
+    if column.kind == "text":
+        return shortened(re.sub(CONTACT_DETAILS, "…", " ".join(value.split())), 200)
     return level_label(column, value) if column.is_category else in_units(value, column, digits=5)

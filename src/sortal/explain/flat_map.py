@@ -22,7 +22,9 @@ def flat_map(encoder: Encoder, matrix: Array, values: Values, segments: Array) -
     """Return the first rows' places, the axes' titles, and the share of the spread on show."""
     matrix, segments = np.nan_to_num(matrix[:MAP_ROWS]).astype(np.float64), segments[:MAP_ROWS]
     columns = encoder.columns
-    if len(columns) == 2 and all(column.kind == "number" for column in columns):
+    if len(columns) == len(encoder.encodings) == 2 and all(
+        column.kind == "number" for column in columns
+    ):
         x, y = (values[column.name][:MAP_ROWS] for column in columns)
         return _points(x, y, segments, [column.name for column in columns], None)
     matrix -= matrix.mean(axis=0)

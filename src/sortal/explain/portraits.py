@@ -8,11 +8,13 @@ import numpy as np
 import polars as pl
 
 from sortal.compute.arrays import Array
+from sortal.explain.figures import listed
 from sortal.explain.outcomes import outcome_entries
+from sortal.explain.phrases import telling_phrases
 from sortal.explain.profile import Bins, Histogram, Profile
 from sortal.explain.rule_search import find_rules
 from sortal.explain.rules import Rule
-from sortal.explain.traits import Trait, echoes_last, sentence, traits_of
+from sortal.explain.traits import Trait, echoes_last, names_for, sentence, traits_of
 from sortal.table.columns import Column, values_of
 from sortal.table.sampling import Sample
 from sortal.table.source import Table
@@ -25,6 +27,7 @@ WEAK_RULE = 0.6  # an F-score below which a rule is wrong nearly as often as it 
 class Portrait:
     rule: Rule
     traits: list[Trait]
+    phrases: tuple[str, ...] = ()  # that tell its texts from the rest
 
 
 @dataclass(frozen=True)
@@ -39,12 +42,42 @@ class Tally:
 def sketch(columns: list[Column], sample: Sample, segments: Array, k: int) -> list[Portrait]:
     """`segments` gives each sampled row's segment from 0, or -1 for none. Of columns that tell
     equally well, the first is used."""
+    if text := next((each for each in columns if each.kind == "text"), None):
+        found = telling_phrases(text, sample.values[text.name], segments, k)
+        return [
+            Portrait(Rule((rule,) if rule else ()), [], tuple(phrases)) for phrases, rule in found
+        ]  # type: ignore[arg-type]
     rules = find_rules(columns, sample, segments, k)
     profile = Bins.fit(columns, sample.values, k).profile(sample.values, segments, k)
     return [
         Portrait(rule, echoes_last(traits_of(profile, at, columns, rule), sample.values))
         for at, rule in enumerate(rules)
     ]
+
+
+def names_of(
+    portraits: list[Portrait], columns: list[Column], taken: frozenset[str] = frozenset()
+) -> list[str]:
+    """Return a short name for each, no two alike."""
+    if not any(each.kind == "text" for each in columns):
+        return names_for([each.traits for each in portraits], columns, taken)
+    names: list[str] = []
+    for number, portrait in enumerate(portraits, 1):
+        options = [", ".join(portrait.phrases[:count]).capitalize() for count in (2, 3, 4)]
+        names.append(
+            next(
+                each
+                for each in (*options, f"{options[0] or 'Other texts'} {number}")
+                if each and each not in (*names, *taken)
+            )
+        )
+    return names
+
+
+def _sentence(portrait: Portrait, profile: Profile, segment: int) -> str:
+    if portrait.phrases:
+        return f"They often mention {listed([f'“{each}”' for each in portrait.phrases], 'or')}."
+    return sentence(portrait.traits, profile, segment)
 
 
 def measure(table: Table, ids: Column, bins: Bins, portraits: list[Portrait]) -> Tally:
@@ -81,7 +114,7 @@ def segment_entry(
     entry = {
         "size": size,
         "share": size / int(profile.sizes.sum()),
-        "sentence": sentence(portrait.traits, profile, segment),
+        "sentence": _sentence(portrait, profile, segment),
         "rule": portrait.rule.sql(schema),
         "rule_words": portrait.rule.words(),
         "rule_precision": own / max(meeting, 1),

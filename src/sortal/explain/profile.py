@@ -97,7 +97,7 @@ class Bins:
 
     @classmethod
     def fit(cls, columns: list[Column], values: Values, k: int, most: int = MOST_BINS) -> "Bins":
-        count = min(max(MOST_CELLS // (k * len(columns)), LEAST_BINS), most)
+        count = min(max(MOST_CELLS // (k * len(columns) or 1), LEAST_BINS), most)
         edges = {each.name: _edges(values[each.name], count) for each in columns if each.is_measure}
         return cls(tuple(columns), edges)
 

@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import replace
 from functools import partial
 from typing import Any, Unpack
@@ -15,15 +15,21 @@ from sortal.errors import InputError
 from sortal.explain.drift import drift
 from sortal.explain.figures import counted
 from sortal.explain.portraits import positions_in
+from sortal.jobs.baskets import Form, lists_in, running_on_baskets, with_text_lists
 from sortal.jobs.describing import id_column
-from sortal.jobs.options import Shared
+from sortal.jobs.options import Shared, reading_from
+from sortal.jobs.outliers import Judge, found_in, history_of
 from sortal.jobs.per_customer import roll_up
 from sortal.jobs.result import Model, Result, as_model
 from sortal.jobs.run import Run, running
 from sortal.model.baseline import Shape
+from sortal.model.embedding import TokenModel
+from sortal.model.outliers import OutlierModel
+from sortal.model.rules import RuleModel
 from sortal.model.segments import SegmentModel
 from sortal.table.columns import Column
 from sortal.table.names import find
+from sortal.table.opening import open_input
 from sortal.table.reading import Reading
 from sortal.table.source import Table
 
@@ -36,6 +42,7 @@ def apply(
     data: Any,
     *,
     as_of: object = None,
+    history: Any = None,
     **shared: Unpack[Shared],
 ) -> Result:
     """Use a model on new rows, and say whether they have drifted.
@@ -44,35 +51,83 @@ def apply(
     """
     loaded = as_model(model)
     fitted = loaded.fitted
-    with running("apply", data, shared, partial(expecting, fitted)) as run:
+    if history is not None and not getattr(fitted, "habitual", None):
+        raise InputError("--history is for a model that `outliers --per` made.")
+    if isinstance(fitted, RuleModel | TokenModel):
+        opened = running_on_baskets(
+            "apply", data, shared, Form(fitted.basket, fitted.item, fitted.cells)
+        )
+    else:
+        opened = running("apply", data, shared, partial(expecting, fitted))
+    with opened as run:
         run.other_inputs += [loaded.path] if loaded.path else []
-        rows, summary = applied(run, fitted, as_of)
-        return run.deliver(run.finish(rows, summary, fitted))
+        if isinstance(fitted, RuleModel | TokenModel):
+            rows, summary = _on_baskets(run, fitted)
+        else:
+            rows, summary = applied(run, fitted, as_of, history)
+        return run.deliver(run.finish(rows, summary | {"adds": list(fitted.adds)}, fitted))
 
 
-def applied(run: Run, fitted: Any, as_of: object = None) -> tuple[Table, dict[str, Any]]:
+def _on_baskets(run: Run, fitted: RuleModel | TokenModel) -> tuple[Table, dict[str, Any]]:
+    use = fitted.suggest if isinstance(fitted, RuleModel) else fitted.vectors
+    rows = run.with_added(
+        partial(_of_lists, use, fitted.cells), fitted.adds, "Going through the baskets"
+    )
+    return rows.transform(with_text_lists), {"columns": []}
+
+
+def _of_lists(
+    use: Callable[[pl.Series], pl.DataFrame], cells: Any, block: pl.DataFrame
+) -> pl.DataFrame:
+    return use(lists_in(block, cells))
+
+
+def applied(
+    run: Run, fitted: Any, as_of: object = None, history: Any = None
+) -> tuple[Table, dict[str, Any]]:
     """Return the rows with the model's columns added, and what a summary says of them."""
     if rollup := getattr(fitted, "rollup", None):
-        theirs = {
-            find(name, run.table.schema, "The model needs a log"): name for name in rollup.kinds
-        }
-        run.source = replace(run.source, table=run.table.transform(partial(_renamed, theirs)))
+        run.source = replace(run.source, table=_with_names(run.table, rollup.kinds))
         roll_up(run, rollup, as_of, rollup.window)
     elif as_of is not None:
-        raise InputError("--as-of is for a model that was made with --per.")
+        raise InputError("--as-of is for a model that `segment --per` made.")
     names = {column.name: _counterpart(column, run) for column in fitted.columns}
     columns = _columns(run, fitted, names)
-    rows = run.with_added(partial(_renamed_for, fitted, names), fitted.adds, "Placing the rows")
+    add = _judge(run, fitted, history, names) if isinstance(fitted, OutlierModel) else fitted.apply
+    rows = run.with_added(partial(_renamed_for, add, names), fitted.adds, "Placing the rows")
     summary, sizes, far = _SUMMARIES[type(fitted).__name__](run, fitted, rows)
-    if fitted.baseline:
-        counts = run.table.total(partial(_shape_counts, fitted.baseline.shapes, names))
-        summary["drift"] = drift(
-            fitted.baseline,
-            np.split(counts, np.cumsum([len(each.counts) for each in fitted.baseline.shapes])[:-1]),
-            sizes,
-            far,
-        )
+    if baseline := fitted.baseline:
+        counts = run.table.total(partial(_shape_counts, baseline.shapes, names))
+        stops = np.cumsum([len(each.counts) for each in baseline.shapes])
+        summary["drift"] = drift(baseline, np.split(counts, stops[:-1]), sizes, far)
     return rows, summary | {"columns": columns}
+
+
+def _with_names(table: Table, needed: Collection[str]) -> Table:
+    """Spell the columns that a model needs as it does."""
+    names = {
+        find(name, table.schema, f"The model needs {name}, but in the log"): name for name in needed
+    }
+    return (
+        table
+        if all(map(str.__eq__, names, names.values()))
+        else table.transform(partial(_renamed, names))
+    )
+
+
+def _judge(run: Run, fitted: OutlierModel, history: Any, names: dict[str, str]) -> Judge:
+    if not fitted.habitual:
+        return Judge(fitted)
+    customer = fitted.habitual.customer
+    names[customer] = find(
+        customer, run.table.schema, f"The model needs {customer}, but in {run.source.findings.name}"
+    )
+    if history is None:
+        run.notes.append("With no --history, each row was judged against everyone.")
+        return Judge(fitted)
+    log = open_input(history, expecting(fitted, replace(reading_from(run.shared), query=None)))
+    run.other_inputs += log.findings.paths
+    return Judge(fitted, history_of(fitted, _with_names(log.table, names)))
 
 
 def expecting(fitted: Any, reading: Reading) -> Reading:
@@ -108,8 +163,10 @@ def _counterpart(column: Column, run: Run) -> str:
     return name
 
 
-def _renamed_for(fitted: Any, names: dict[str, str], block: pl.DataFrame) -> pl.DataFrame:
-    return fitted.apply(pl.DataFrame({ours: block[theirs] for ours, theirs in names.items()}))
+def _renamed_for(
+    add: Callable[[pl.DataFrame], pl.DataFrame], names: dict[str, str], block: pl.DataFrame
+) -> pl.DataFrame:
+    return add(pl.DataFrame({ours: block[theirs] for ours, theirs in names.items()}))
 
 
 def _columns(run: Run, fitted: Any, names: dict[str, str]) -> list[dict[str, Any]]:
@@ -149,7 +206,7 @@ def _oddities(columns: list[Column], block: pl.DataFrame) -> Counter[tuple[str, 
         counts[column.name, "blank"] = int(blank.sum())
         if column.is_category:
             counts[column.name, "new"] = int((values == column.other).sum())
-        elif cells.dtype == pl.String:
+        elif cells.dtype == pl.String and column.is_measure:
             counts[column.name, "unread"] = int(blank.sum()) - cells.null_count()
     return counts
 
@@ -182,4 +239,18 @@ def _sizes(ids: Column, atypical: str, block: pl.DataFrame) -> Any:
     ]
 
 
-_SUMMARIES: dict[str, Callable[[Run, Any, Table], Found]] = {"SegmentModel": _segments_summary}
+def _outliers_summary(run: Run, _: OutlierModel, rows: Table) -> Found:
+    summary = found_in(run, rows, [])
+    return summary, None, summary["n_outliers"]
+
+
+def _nothing_to_add(*_: object) -> Found:
+    return {}, None, None
+
+
+_SUMMARIES: dict[str, Callable[[Run, Any, Table], Found]] = {
+    "SegmentModel": _segments_summary,
+    "OutlierModel": _outliers_summary,
+    "EmbedModel": _nothing_to_add,
+    "PredictorModel": _nothing_to_add,
+}

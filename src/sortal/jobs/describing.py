@@ -24,6 +24,7 @@ from sortal.table.names import folded
 from sortal.table.roles import Roles
 from sortal.table.sampling import Sample
 from sortal.table.source import Table
+from sortal.table.words import Words
 
 TYPICAL_COLUMNS = 12
 SHOWN_ROWS = 20_000
@@ -102,7 +103,9 @@ def describe(
     tally = measure(rows, ids, Bins.fit(roles.described, sample.values, k), subject.portraits)
     comparison = compare(tally.profile, {column.name for column in roles.used})
     telling = [roles[entry["column"]].column for entry in comparison[:TYPICAL_COLUMNS]]
-    matrix = np.nan_to_num(subject.encoder.encode(sample.values, slice(SHOWN_ROWS)))
+    telling = [each for each in roles.used if each.kind == "text"] + telling
+    encoder = replace(subject.encoder.source or subject.encoder, projection=None, centre=None)
+    matrix = np.nan_to_num(encoder.encode(sample.values, slice(SHOWN_ROWS)))
     segments = subject.segments[:SHOWN_ROWS]
     entries = [
         segment_entry(at, portrait, tally, rows.schema, roles.outcomes, value)
@@ -115,11 +118,9 @@ def describe(
     ]
     pictures = {
         "comparison": comparison,
-        "map": flat_map(subject.encoder, matrix, sample.values, segments),
+        "map": flat_map(encoder, matrix, sample.values, segments),
     }
-    return Description(
-        entries, column_entries(run, roles, subject.encoder), pictures, tally.profile
-    )
+    return Description(entries, column_entries(run, roles, encoder), pictures, tally.profile)
 
 
 def column_entries(run: Run, roles: Roles, encoder: Encoder) -> list[dict[str, Any]]:
@@ -127,6 +128,8 @@ def column_entries(run: Run, roles: Roles, encoder: Encoder) -> list[dict[str, A
     entries = {role.column.name: role.entry() for role in roles.all}
     for encoding in encoder.encodings:
         column, entry = encoding.column, entries[encoding.column.name]
+        if isinstance(encoding, Words):
+            continue
         scaled = encoding.heights if isinstance(encoding, Curve) else encoding.vectors
         entry |= {
             "scaling": encoding.how,

@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from sortal.errors import InputError
@@ -38,6 +39,18 @@ class Model:
 
         return apply(self, data, **shared)
 
+    def inverse(self, rows: Any) -> pl.DataFrame:
+        """Turn principal components, as rows with `dim_1` and so on or an array, back into columns."""
+        if not hasattr(self.fitted, "inverse"):
+            raise InputError("Only a model that `embed --method pca` made has a way back.")
+        is_table = hasattr(rows, "columns")
+        vectors = (
+            np.column_stack([rows[name] for name in self.fitted.adds])
+            if is_table
+            else np.asarray(rows)
+        )
+        return self.fitted.inverse(vectors.astype(np.float64))
+
     def __repr__(self) -> str:
         return f"<sortal model that adds {', '.join(self.fitted.adds)}>"
 
@@ -68,6 +81,10 @@ class Result:
     def apply(self, data: Any, **shared: Any) -> "Result":
         """Use this result's model on new rows."""
         return self.model.apply(data, **shared)
+
+    def inverse(self, rows: Any = None) -> pl.DataFrame:
+        """Turn this result's principal components, or those in `rows`, back into columns."""
+        return self.model.inverse(self.rows if rows is None else rows)
 
     def save(
         self,

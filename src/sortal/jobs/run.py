@@ -10,12 +10,16 @@ from typing import Any
 
 import polars as pl
 
+from sortal.compute.arrays import Array
 from sortal.compute.blocks import using_threads
 from sortal.compute.jit import when_compiling
 from sortal.errors import InputError
 from sortal.jobs.options import Shared, check_shared, reading_from
 from sortal.jobs.result import Result
+from sortal.model.baseline import Baseline
 from sortal.store.folder import check_folder
+from sortal.table.columns import Column
+from sortal.table.encoder import Encoder, Encoding
 from sortal.table.kinds import assess
 from sortal.table.logs import suggested_customer
 from sortal.table.names import Names, find, find_all
@@ -23,7 +27,9 @@ from sortal.table.opening import Input, open_input
 from sortal.table.reading import Reading
 from sortal.table.roles import Roles, assign_roles
 from sortal.table.sampling import Sample, draw
+from sortal.table.scaling import encoder_of, even_encoder
 from sortal.table.source import Table
+from sortal.table.words import Words
 
 SAMPLE_CELLS = 3_000_000
 SAMPLE_ROWS = (10_000, 50_000)  # least and most
@@ -54,6 +60,7 @@ class Run:
         outcome: Names = None,
         classes: Mapping[Any, str] | None = None,
         reserved: Mapping[Any, str] | None = None,
+        keeps_outcomes: bool = False,
     ) -> Roles:
         """`classes` (of labels) and `reserved` are columns that the job needs, each with its part."""
         if len(self.table) < 2:
@@ -70,11 +77,34 @@ class Run:
                 f"This looks like a log, with many lines for each {customer}. To segment customers rather than lines, add --per {customer}.",
             )
         use, ignore = self.shared.get("use"), self.shared.get("ignore")
-        return assign_roles(columns, use, ignore, outcome, {**(reserved or {}), **classes})
+        return assign_roles(
+            columns, use, ignore, outcome, {**(reserved or {}), **classes}, keeps_outcomes
+        )
 
     def sample(self, roles: Roles) -> Sample:
         size = min(max(SAMPLE_CELLS // len(roles.used), SAMPLE_ROWS[0]), SAMPLE_ROWS[1])
         return draw(self.table, roles.used, roles.described, size, self.seed)
+
+    def texts(self, roles: Roles, sample: Sample, model: str | None) -> list[Encoding]:
+        """Return an encoding for each column of text that is used."""
+        texts = [
+            Words.fit(each, sample.values[each.name], model, self.seed)
+            for each in roles.used
+            if each.kind == "text"
+        ]
+        self.notes += [f"{each.column.name} was read as {each.how}." for each in texts]
+        return list(texts)
+
+    def encoder(self, roles: Roles, sample: Sample, text_model: str | None) -> Encoder:
+        """Put all used columns, text too, on one scale."""
+        plain = even_encoder([each for each in roles.used if each.kind != "text"], sample.values)
+        return encoder_of([*plain.encodings, *self.texts(roles, sample, text_model)])
+
+    def baseline(
+        self, columns: list[Column], sample: Sample, sizes: Array | None = None, far: int = 0
+    ) -> Baseline | None:
+        columns = [each for each in columns if each.kind != "text"]
+        return Baseline.of(columns, sample.values, sizes, far) if columns else None
 
     def shown_ids(self, roles: Roles) -> list[str]:
         ids = [role.column.name for role in roles.all if role.column.kind == "identifier"]
@@ -90,9 +120,13 @@ class Run:
         return names
 
     def with_added(
-        self, add: Callable[[pl.DataFrame], pl.DataFrame], wanted: Sequence[str], step: str
+        self,
+        add: Callable[..., pl.DataFrame],
+        wanted: Sequence[str],
+        step: str,
+        numbered: bool = False,
     ) -> Table:
-        return self.table.transform(partial(_beside, add, self.added_names(wanted)), step)
+        return self.table.transform(partial(_beside, add, self.added_names(wanted)), step, numbered)
 
     def finish(
         self, rows: Table, summary: dict[str, Any], model: Any = None, **pictures: Any
@@ -118,14 +152,18 @@ class Run:
 
 @contextmanager
 def running(
-    job: str, data: Any, shared: Shared, adjust: Callable[[Reading], Reading] = replace
+    job: str,
+    data: Any,
+    shared: Shared,
+    adjust: Callable[[Reading], Reading] = replace,
+    opener: Callable[[Any, Reading], Input] = open_input,
 ) -> Iterator[Run]:
     check_shared(shared)
     if (folder := shared.get("output")) is not None:  # refuse before the work, not after it
         check_folder(Path(folder).expanduser(), shared.get("force", False), ())
     tell = (lambda: None) if shared.get("quiet") else _say_compiling
     with using_threads(shared.get("threads")), when_compiling(tell):
-        yield Run(job, shared, open_input(data, adjust(reading_from(shared))))
+        yield Run(job, shared, opener(data, adjust(reading_from(shared))))
 
 
 @cache
@@ -134,9 +172,9 @@ def _say_compiling() -> None:
 
 
 def _beside(
-    add: Callable[[pl.DataFrame], pl.DataFrame], names: dict[str, str], block: pl.DataFrame
+    add: Callable[..., pl.DataFrame], names: dict[str, str], block: pl.DataFrame, **start: int
 ) -> pl.DataFrame:
-    return block.hstack(add(block).rename(names))
+    return block.hstack(add(block, **start).rename(names))
 
 
 def _only(names: list[str], block: pl.DataFrame) -> pl.DataFrame:

@@ -9,24 +9,30 @@ import numpy as np
 from sortal.compute.arrays import Array
 from sortal.discover.finding import Finding, Settings, share_of
 from sortal.discover.search import find_segments, method_named
+from sortal.discover.vectors import text_segments
+from sortal.discover.verdicts import conclude
 from sortal.errors import InputError
+from sortal.explain.figures import percent
 from sortal.explain.flat_map import MAP_ROWS
-from sortal.explain.portraits import sketch
-from sortal.explain.traits import names_for
+from sortal.explain.portraits import names_of, sketch
 from sortal.explain.truth import against_truth
 from sortal.jobs import describing
 from sortal.jobs.describing import Subject, describe, id_column
 from sortal.jobs.options import Pairs, Shared, number, pairs
 from sortal.jobs.per_customer import plan_rollup, roll_up
+from sortal.jobs.reducing import reduced
 from sortal.jobs.result import HOLDS_ROWS, Result
 from sortal.jobs.run import Run, running
-from sortal.model.baseline import Baseline
 from sortal.model.segments import Segment, SegmentModel
+from sortal.table.columns import Column
 from sortal.table.logs import days_in
 from sortal.table.names import Names, find
 from sortal.table.roles import Roles
 from sortal.table.sampling import Sample
+from sortal.table.scaling import weighted
 from sortal.table.source import Table
+
+TEXT_DIMS = 20  # for a named method on text
 
 
 def segment(
@@ -48,6 +54,8 @@ def segment(
     min_samples: int | None = None,
     bandwidth: float | None = None,
     covariance: str | None = None,
+    dims: float | None = None,
+    text_model: str | None = None,
     as_of: object = None,
     window: object = None,
     order: str | None = None,
@@ -91,10 +99,47 @@ def segment(
         value = describing.value_column(run, roles, value)
         settings = replace(settings, min_share=share_of(min_size, len(run.table)), weights=weights)
         method, sample = method_named(method, settings), run.sample(roles)
-        finding = find_segments(method, roles.used, sample.values, settings)
+        finding = _find(run, roles, sample, method, settings, dims, text_model)
         roles = roles.leaving_out(finding.chosen.left_out)
         result = _explained(run, roles, sample, finding, value, truth)
         return run.deliver(replace(result, fitted=replace(result.fitted, rollup=rollup)))
+
+
+def _find(
+    run: Run,
+    roles: Roles,
+    sample: Sample,
+    method: str,
+    settings: Settings,
+    dims: float | None,
+    text_model: str | None,
+) -> Finding:
+    has_text = any(each.kind == "text" for each in roles.used)
+    if not has_text and dims is None:
+        return find_segments(method, roles.used, sample.values, settings)
+    encoder = weighted(run.encoder(roles, sample, text_model), settings.weights or {})
+    if dims is None and method in ("auto", "kmeans"):
+        chosen = text_segments(encoder, sample.values, settings)
+        return conclude(chosen, chosen.grouping.place(chosen.encoder.encode(sample.values)))
+    narrow, shares = reduced(run, encoder, dims or min(TEXT_DIMS, encoder.width))
+    run.notes.append(
+        f"The columns were first reduced to {narrow.width} dimensions, which keep {percent(shares[: narrow.width].sum())} of the variance."
+    )
+    values = narrow.as_values(sample.values)
+    # A named method standardises each dimension; weights give the larger ones their due again.
+    weights = None if method == "auto" else dict(zip(values, shares / shares[0], strict=False))
+    finding = find_segments(
+        method,
+        [Column(name, "number") for name in values],
+        values,
+        replace(settings, weights=weights),
+    )
+    return replace(
+        finding,
+        chosen=replace(
+            finding.chosen, encoder=replace(finding.chosen.encoder, source=narrow), left_out={}
+        ),
+    )
 
 
 def _weighted(roles: Roles, given: Pairs) -> tuple[Roles, dict[str, float] | None]:
@@ -123,7 +168,7 @@ def _explained(
     found = model.place(sample.values).segment
     portraits = sketch(describing.in_telling_order(roles.used, chosen.echoing), sample, found, k)
     order = _largest_first(np.bincount(found + 1, minlength=k + 1)[1:])
-    names = names_for([portraits[at].traits for at in order], roles.used)
+    names = names_of([portraits[at] for at in order], roles.used)
     named = tuple(Segment(at + 1, names[place]) for at, place in enumerate(np.argsort(order)))
     model, rows, order = _placed(run, replace(model, segments=named), order)
 
@@ -159,8 +204,8 @@ def _explained(
     if truth:
         summary["truth"] = against_truth(described.profile.histograms[truth])
     far = model.apply(sample.frame)["atypical"].sum()
-    baseline = Baseline.of(
-        model.columns, sample.values, np.bincount(renumbered + 1, minlength=k + 1), int(far)
+    baseline = run.baseline(
+        model.columns, sample, np.bincount(renumbered + 1, minlength=k + 1), int(far)
     )
     return run.finish(
         rows, summary, replace(model, segments=segments, baseline=baseline), **described.pictures

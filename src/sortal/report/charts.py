@@ -244,6 +244,70 @@ def flows(tables: list[list[list[int]]], labels: list[list[str]] | None = None) 
     return figure([trace], 340, annotations=marks, margin={"l": 20, "r": 20, "t": 24, "b": 8})
 
 
+def dots(
+    points: dict[str, Any],
+    titles: tuple[str, str] = ("", ""),
+    marked: list[bool] | None = None,
+    height: int = 480,
+) -> Figure:
+    """Draw points, as their `labels` if they have any, and any that are `marked` in red."""
+    trace = {"x": points["x"], "y": points["y"], "mode": "markers", "hoverinfo": "skip"}
+    trace["marker"] = {"color": COLOURS[0], "size": 5, "opacity": 0.5}
+    if "labels" in points:
+        trace |= {
+            "mode": "text",
+            "text": [text(label, 24) for label in points["labels"]],
+            "textfont": {"size": 10},
+        }
+    traces = [trace]
+    if marked:
+        x, y = (
+            [value for value, mark in zip(points[axis], marked, strict=True) if mark]
+            for axis in "xy"
+        )
+        traces.append(
+            {
+                "x": x,
+                "y": y,
+                "mode": "markers",
+                "hoverinfo": "skip",
+                "marker": {"color": COLOURS[3], "size": 9},
+            }
+        )
+    return figure(traces, height, xaxis={"title": titles[0]}, yaxis={"title": titles[1]})
+
+
+def bars(
+    values: list[float],
+    titles: tuple[str, str],
+    x: list[float] | None = None,
+    line_at: float | None = None,
+    **y_axis: Any,
+) -> Figure:
+    trace = {
+        "type": "bar",
+        "x": x or list(range(1, len(values) + 1)),
+        "y": values,
+        "marker": {"color": COLOURS[0]},
+    }
+    line = {
+        "type": "line",
+        "x0": line_at,
+        "x1": line_at,
+        "yref": "paper",
+        "y0": 0,
+        "y1": 1,
+        "line": {"color": COLOURS[3], "dash": "dash"},
+    }
+    return figure(
+        [trace],
+        280,
+        xaxis={"title": titles[0]},
+        yaxis={"title": titles[1], **y_axis},
+        shapes=[line] * (line_at is not None),
+    )
+
+
 def _ticks(labels: list[Any]) -> dict[str, Any]:
     return {
         "tickvals": list(range(len(labels))),

@@ -9,7 +9,7 @@ from sortal.report import wording
 from sortal.report.wording import Summary
 
 MOST_SEGMENTS = 12
-MOST_NOTES = 8
+MOST_NOTES = MOST_LISTED = 8
 WIDEST = 110
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
@@ -78,18 +78,49 @@ def _segments(summary: Summary) -> Iterator[str]:
 
 
 def _applied(summary: Summary) -> Iterator[str]:
-    yield _size(summary)
-    for segment in summary["segments"][:MOST_SEGMENTS]:
-        now, before = percent(segment["share"]), percent(segment["share_before"])
-        yield f"{_heading(segment)} ({now}; was {before})"
-    yield f"Atypical: {counted(summary['n_atypical'], 'row')}."
+    if "most_unusual" in summary:
+        yield from _outliers(summary)
+    else:
+        yield f"{summary['input']}: {counted(summary['n_rows'], 'row')}. Added: {wording.added(summary)}."
+    for segment in summary.get("segments", [])[:MOST_SEGMENTS]:
+        yield (
+            f"{segment['id']}. {segment['name']}: {counted(segment['size'], 'row')} "
+            f"({percent(segment['share'])}; was {percent(segment['share_before'])})"
+        )
+    if "n_atypical" in summary:
+        yield f"Atypical: {counted(summary['n_atypical'], 'row')}."
     yield from filter(None, [wording.log(summary), wording.drift(summary)])
     for column in summary.get("drift", {}).get("columns", [])[:5]:
         yield f"   {column['name']}: {column['change']}."
+
+
+def _outliers(summary: Summary) -> Iterator[str]:
+    yield _size(summary)
+    yield wording.outliers(summary)
+    for row in summary["most_unusual"][:MOST_LISTED]:
+        yield f"   Row {row['row']}: {row['reason']}."
+
+
+def _rules(summary: Summary) -> Iterator[str]:
+    yield f"{summary['input']}: {counted(summary['n_rows'], 'basket')}, {counted(summary['n_items'], 'item')}."
+    yield wording.rules(summary)
+    for rule in summary["rules"][:MOST_LISTED]:
+        yield f"   {rule['if']} → {rule['then']}: {percent(rule['confidence'])} of the time, {rule['lift']:.1f} times the usual; in {percent(rule['support'])} of baskets."
+
+
+def _embedded(summary: Summary) -> Iterator[str]:
+    yield f"{summary['input']}: {wording.embedded(summary)}"
+    for each in summary.get("dimensions", [])[:MOST_LISTED]:
+        yield f"   {each['name']} ({percent(each['variance'])}): {each['meaning']}"
+    for each in summary.get("neighbours", [])[:MOST_LISTED]:
+        yield f"   {each['token']} is near {', '.join(each['nearest'])}."
 
 
 VIEWS: dict[str, Callable[[Summary], Iterator[str]]] = {
     "segment": _segments,
     "evaluate": _segments,
     "apply": _applied,
+    "outliers": _outliers,
+    "rules": _rules,
+    "embed": _embedded,
 }

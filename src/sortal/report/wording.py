@@ -110,3 +110,35 @@ def drift(summary: Summary) -> str:
         "Refit the model." if found["refit"] else "The change is moderate: no need to refit yet."
     )
     return f"Drift: {'; '.join(signs)}. {advice}"
+
+
+def added(summary: Summary) -> str:
+    names = summary["adds"]
+    return listed(names) if len(names) < 8 else f"{names[0]} to {names[-1]}"
+
+
+def outliers(summary: Summary) -> str:
+    count = summary["n_outliers"]
+    if summary.get("top"):
+        return f"The {counted(count, 'most unusual row')}, as asked."
+    if not count:
+        return "No row stands apart from the rest; those below are only the most unusual."
+    return f"{counted(count, 'outlier')}: {percent(count / summary['n_rows'])} of the rows stand apart from the rest."
+
+
+def rules(summary: Summary) -> str:
+    count = counted(summary["n_rules"], "rule")
+    if summary["min_support"] is not None:
+        return f"{count} at these thresholds, from {counted(summary['n_frequent_sets'], 'frequent set')} of items."
+    if not summary["n_rules"]:
+        return "No items go together more often than chance would explain."
+    return f"{count} that neither chance nor a simpler rule explains, the surest first."
+
+
+def embedded(summary: Summary) -> str:
+    size = f"{counted(summary['n_rows'], 'row')} in {counted(summary['dims'], 'dimension')}"
+    if summary["method"] == "pca":
+        return f"{size}, which keep {percent(summary['variance_kept'])} of the variance."
+    if summary["method"] == "map":
+        return f"{size}, with rows that are alike close together."
+    return f"{size}, from vectors learnt for {summary['n_tokens']:,} words, items or values."

@@ -5,34 +5,38 @@ import io
 import json
 import math
 import zipfile
-import zlib
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from sortal.errors import InputError
-from sortal.model import assigners, baseline, placing, segments
-from sortal.table import columns, encoder, limits, reading, rollup
+from sortal.table import limits
 
 FORMAT_VERSION = 1
 # The only types that a file can name. Their names and fields are the format (docs/model-file.md).
-PARTS: dict[str, Any] = {
-    part.__name__: part
-    for part in (
-        *(
-            columns.Column,
-            columns.Level,
-            reading.Habits,
-            rollup.RollUp,
-            baseline.Baseline,
-            baseline.Shape,
-        ),
-        *(encoder.Encoder, encoder.Curve, encoder.Lookup),
-        *(assigners.Centres, assigners.Mixture, assigners.Exemplars, placing.Grouping),
-        *(segments.SegmentModel, segments.Segment, segments.Certainty),
-    )
+_MODULES = {
+    "table.columns": "Column Level",
+    "table.reading": "Habits",
+    "table.rollup": "RollUp",
+    "table.encoder": "Encoder Curve Lookup",
+    "table.words": "Words Tokens",
+    "table.baskets": "Cells",
+    "anomaly.forest": "Forest",
+    "anomaly.nearness": "Nearness",
+    "supervised.plain": "Linear Trees Network",
+    "model.assigners": "Centres Mixture Exemplars",
+    "model.placing": "Grouping",
+    "model.baseline": "Baseline Shape",
+    "model.segments": "SegmentModel Segment Certainty",
+    "model.outliers": "OutlierModel Detector Density Typical",
+    "model.habitual": "Habitual",
+    "model.rules": "RuleModel",
+    "model.embedding": "EmbedModel TokenModel Atlas",
+    "model.predictor": "PredictorModel Classes Interval",
 }
+PARTS = {name: f"sortal.{module}" for module, names in _MODULES.items() for name in names.split()}
 _BAD_ARCHIVE = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError)
 _BAD_CONTENT = (LookupError, TypeError, ValueError, AttributeError)
 _DAMAGE = _BAD_ARCHIVE + _BAD_CONTENT
@@ -91,7 +95,9 @@ def _rebuilt(plain: Any, archive: zipfile.ZipFile) -> Any:
         return plain
     if (kind := plain.pop("type")) == "array":
         return _array(archive.read(plain["file"]))
-    return PARTS[kind](**{name: _rebuilt(each, archive) for name, each in plain.items()})
+    return getattr(import_module(PARTS[kind]), kind)(
+        **{name: _rebuilt(each, archive) for name, each in plain.items()}
+    )
 
 
 def _array(data: bytes) -> np.ndarray:

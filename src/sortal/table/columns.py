@@ -68,6 +68,8 @@ class Column:
         cells = block[self.name]
         if self.is_category:
             return self._level_codes(as_text(cells))
+        if self.kind == "text":
+            return as_text(cells).fill_null("").to_numpy()
         values = as_floats(cells, self.kind)
         missing = np.abs(values) > LARGEST
         for stand_in in self.stand_ins:
@@ -75,6 +77,8 @@ class Column:
         return np.where(missing, np.nan, values)
 
     def is_blank(self, values: Array) -> Array:
+        if self.kind == "text":
+            return values == ""
         return values == self.blank if self.is_category else np.isnan(values)
 
     def _level_codes(self, text: pl.Series) -> Array:

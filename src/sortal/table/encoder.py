@@ -5,10 +5,14 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+import polars as pl
 
 from sortal.compute.arrays import Array, as_points
 from sortal.compute.bins import bin_of
+from sortal.compute.jit import kernel
+from sortal.compute.nearest import nearest_centre
 from sortal.table.columns import Column, Values
+from sortal.table.words import Words
 
 
 @dataclass(frozen=True)
@@ -42,9 +46,27 @@ class Curve:
         )
 
     def encode(self, values: Array) -> Array:
-        piece = bin_of(values, self.knots)
-        starts, heights, slopes = (each.take(piece) for each in self.pieces)
-        return (heights + slopes * (np.fmax(values, self.knots[0]) - starts))[:, None]
+        result = np.empty(len(values))
+        _follow(as_points(values, np.float64), bin_of(values, self.knots), *self.pieces, result)
+        return result[:, None]
+
+    def decode(self, heights: Array) -> Array:
+        return np.interp(heights, self.heights, self.knots)
+
+    def cells(self, matrix: Array) -> pl.Series:
+        cells = pl.Series(self.column.name, self.decode(matrix[:, 0]))
+        return cells.round().cast(pl.Int32).cast(pl.Date) if self.column.unit == "date" else cells
+
+
+@kernel
+def _follow(
+    values: Array, pieces: Array, starts: Array, heights: Array, slopes: Array, result: Array
+) -> None:
+    for row in range(len(values)):
+        piece = np.uint32(pieces[row])
+        result[row] = heights[piece] + (
+            slopes[piece] * (values[row] - starts[piece]) if slopes[piece] else 0
+        )
 
 
 @dataclass(frozen=True)
@@ -69,35 +91,86 @@ class Lookup:
     def encode(self, values: Array) -> Array:
         return self.vectors.take(values, axis=0)
 
+    def cells(self, matrix: Array) -> pl.Series:
+        """Return the nearest level to each row."""
+        nearest = nearest_centre(as_points(matrix), self.vectors[: self.column.other])
+        return pl.Series(self.column.name, [level.label for level in self.column.levels]).gather(
+            nearest
+        )
+
+
+Encoding = Curve | Lookup | Words
+
 
 @dataclass(frozen=True)
 class Encoder:
-    encodings: tuple[Curve | Lookup, ...]
+    """With a `projection`, the encoded columns, less any `centre`, are multiplied by it. With a
+    `source`, the encodings' own columns are the dimensions that it gives."""
+
+    encodings: tuple[Encoding, ...]
+    projection: Array | None = None
+    centre: Array | None = None
+    source: "Encoder | None" = None
+
+    def __post_init__(self) -> None:
+        if self.projection is not None and self.projection.shape[:-1] != (self._own_width,):
+            raise ValueError("the projection does not fit the columns")
 
     @property
     def columns(self) -> list[Column]:
-        return [encoding.column for encoding in self.encodings]
+        return self.source.columns if self.source else [each.column for each in self.encodings]
 
     @property
-    def width(self) -> int:
+    def _own_width(self) -> int:
         return sum(encoding.width for encoding in self.encodings)
 
     @property
+    def width(self) -> int:
+        return self._own_width if self.projection is None else self.projection.shape[1]
+
+    @property
     def spans(self) -> dict[str, slice]:
-        """Where each column lies in the matrix."""
+        """Where each column lies in the matrix, before any projection."""
         stops = itertools.accumulate(encoding.width for encoding in self.encodings)
         pairs = zip(self.encodings, stops, strict=True)
         return {each.column.name: slice(stop - each.width, stop) for each, stop in pairs}
 
     def encode(self, values: Values, rows: slice = slice(None)) -> Array:
+        if self.source:
+            values, rows = self.source.as_values(values, rows), slice(None)
         count = len(values[self.encodings[0].column.name][rows])
-        matrix = np.empty((count, self.width), np.float32)
+        matrix = np.empty((count, self._own_width), np.float32)
         for encoding, (name, span) in zip(self.encodings, self.spans.items(), strict=True):
             matrix[:, span] = encoding.encode(values[name][rows])
-        return as_points(matrix)
+        if self.projection is None:
+            return as_points(matrix)
+        # In double precision, how the product is split into tiles cannot show in the result.
+        return as_points(
+            (matrix - (0.0 if self.centre is None else self.centre))
+            @ self.projection.astype(np.float64),
+            np.float32,
+        )
+
+    def as_values(self, values: Values, rows: slice = slice(None)) -> Values:
+        matrix = self.encode(values, rows).astype(np.float64)
+        return {f"dim_{number}": each for number, each in enumerate(matrix.T.copy(), 1)}
+
+    def decode(self, vectors: Array) -> pl.DataFrame:
+        """Undo a projection on orthonormal axes, and then the encodings. Text has no way back."""
+        assert self.projection is not None
+        matrix = vectors @ self.projection.T + (0.0 if self.centre is None else self.centre)
+        return pl.DataFrame(
+            [
+                each.cells(matrix[:, span])
+                for each, span in zip(self.encodings, self.spans.values(), strict=True)
+                if not isinstance(each, Words)
+            ]
+        )
 
     def unusual(self, values: Values) -> Array:
         """Mark the rows with a value so extreme that the matrix does not show how far it is."""
+        if self.source:
+            return self.source.unusual(values)
         result = np.zeros(len(values[self.encodings[0].column.name]), bool)
         for each in self.encodings:
             if isinstance(each, Curve):

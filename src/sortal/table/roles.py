@@ -67,6 +67,7 @@ def assign_roles(
     ignore: Names = None,
     outcome: Names = None,
     reserved: Mapping[str, str] | None = None,
+    keeps_outcomes: bool = False,
 ) -> Roles:
     """`reserved` gives, for columns that the job itself needs, the reason to leave them out."""
     names = [each.column.name for each in columns]
@@ -80,6 +81,8 @@ def assign_roles(
     def role(each: Assessed) -> Role:
         column, name = each.column, each.column.name
         readable = (column.is_category and bool(column.levels)) or column.is_measure
+        if column.kind == "text" and name in asked:
+            return Role(column, True, f"{each.reason}; named in --use", described=False)
         if not readable and (name in outcomes or (name in asked and column.kind != "constant")):
             raise InputError(
                 f"{name} cannot be used: {each.reason}. If it holds numbers or categories, say so "
@@ -97,16 +100,28 @@ def assign_roles(
             return Role(column, False, "added by sortal", described=False)
         if name in ignored:
             return Role(column, False, "named in --ignore")
-        if meanings.names_an_outcome(name, names):
+        if meanings.names_an_outcome(name, names) and not keeps_outcomes:
             return Role(column, False, "named like an outcome, so set aside", is_outcome=True)
         objection = "not named in --use" if asked else _objection(each)
         return Role(column, not objection, objection or each.reason)
 
     roles = Roles(tuple(replace(role(each), extent=each.extent) for each in columns))
+    if not roles.used and not asked:
+        roles = Roles(tuple(_as_last_resort(each, ignored) for each in roles.all))
     if not roles.used:
         why = "; ".join(f"{role.column.name}: {role.reason}" for role in roles.all[:6])
         raise InputError(f"No column can be used ({why}). --kind and --use overrule these guesses.")
     return roles
+
+
+def _as_last_resort(role: Role, ignored: list[str]) -> Role:
+    if (
+        role.column.kind == "text"
+        and role.reason in ("free text", "named in --kind")
+        and role.column.name not in ignored
+    ):
+        return replace(role, used=True, reason="free text, which is all that the table has")
+    return role
 
 
 def _objection(each: Assessed) -> str | None:

@@ -47,22 +47,34 @@ def draw(
     hashes = np.concatenate(list(table.map(partial(_value_hashes, by), "Drawing a sample")))
     positions = _lowest(hashes, size, seed)
     frame = table.take(positions)
-    return Sample(positions, frame, values_of(list(held), frame))
+    return Sample(positions, frame, values_of([*held, *by], frame))
 
 
 def _lowest(hashes: Array, size: int, seed: int) -> Array:
     """Return the rows with the lowest keys. Each repeat of a row has a key of its own."""
-    order = np.argsort(hashes)
-    keys = hashes[order]
-    _key_repeats(keys, np.uint64(zlib.crc32(str(seed).encode())))
-    chosen = np.argpartition(keys, size)[:size] if size < len(keys) else np.arange(len(keys))
-    return order[chosen[np.argsort(keys[chosen])]]
+    share = (size + 8 * size**0.5 + 30) / len(hashes)  # all but surely, enough keys lie below this
+    found = np.empty((2 * size + 200, 2), np.uint64)  # keys, and the hashes that they are of
+    limit, salt = (
+        np.uint64(min(int(share * 2**64), 2**64 - 1)),
+        np.uint64(zlib.crc32(str(seed).encode())),
+    )
+    found = found[: _low_keys(np.sort(hashes), salt, limit, found)]
+    chosen = found[np.argsort(found[:, 0])[:size], 1]
+    rows, table = np.full(len(chosen), -1), np.full(16 << len(chosen).bit_length(), -1, np.int32)
+    _find_rows(hashes, chosen, table, np.empty(len(chosen), np.int32), rows)
+    return rows
 
 
 def _value_hashes(columns: Sequence[Column], block: pl.DataFrame) -> Array:
     hashes = np.zeros(block.height, np.uint64)
     for column in columns:
-        _mix_in(hashes, _float_bits(column.values(block)), _salt(column.name))
+        is_text = column.kind == "text"
+        bits = (
+            scrambled_text(as_text(block[column.name]))
+            if is_text
+            else _float_bits(column.values(block))
+        )
+        _mix_in(hashes, bits, _salt(column.name))
     return hashes
 
 
@@ -118,10 +130,31 @@ def _hash_texts(joined: Array, lengths: Array, result: Array) -> None:
 
 
 @kernel
-def _key_repeats(sorted_hashes: Array, seed: np.uint64) -> None:
-    previous, repeat = np.uint64(0), np.uint64(0)
-    for row in range(len(sorted_hashes)):
-        bits = sorted_hashes[row]
+def _low_keys(sorted_hashes: Array, seed: np.uint64, limit: np.uint64, found: Array) -> int:
+    previous, repeat, count = np.uint64(0), np.uint64(0), 0
+    for bits in sorted_hashes:
         repeat = repeat + np.uint64(1) if bits == previous else np.uint64(0)
-        previous = bits
-        sorted_hashes[row] = _scrambled(_scrambled(bits + seed * ODD_STEP) + repeat * ODD_STEP)
+        previous, key = bits, _scrambled(_scrambled(bits + seed * ODD_STEP) + repeat * ODD_STEP)
+        if key <= limit and count < len(found):
+            found[count, 0], found[count, 1] = key, bits
+            count += 1
+    return count
+
+
+@kernel
+def _find_rows(hashes: Array, chosen: Array, table: Array, later: Array, rows: Array) -> None:
+    """Give each chosen hash a row of its own. `later` chains the places that wait in one slot."""
+    mask = np.uint64(len(table) - 1)
+    for place in range(len(chosen)):
+        later[place], table[chosen[place] & mask] = table[chosen[place] & mask], place
+    for row in range(len(hashes)):
+        slot, before = hashes[row] & mask, -1
+        place = table[slot]
+        while place >= 0 and chosen[place] != hashes[row]:
+            before, place = place, later[place]
+        if place >= 0:
+            rows[place] = row
+            if before < 0:
+                table[slot] = later[place]
+            else:
+                later[before] = later[place]

@@ -1,16 +1,19 @@
 """A table as jobs see it: blocks of rows, cut by row number, that can be read again."""
 
-from collections.abc import Callable, Iterator
+import itertools
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import reduce
-from typing import TypeVar
+from functools import partial, reduce
+from operator import add
+from typing import Any, TypeVar
 
 import numpy as np
 import polars as pl
 
 from sortal.compute.arrays import Array
-from sortal.compute.blocks import cut_every, map_blocks, thread_count
+from sortal.compute.blocks import cut_every
 from sortal.progress import announce
+from sortal.table.runners import Runner
 
 Result = TypeVar("Result")
 BLOCK_CELLS = 2_000_000
@@ -23,43 +26,118 @@ def block_rows(columns: int) -> int:
 
 @dataclass(frozen=True)
 class Table:
-    """Functions that are mapped over the blocks must be ones that can be pickled."""
+    """Functions that are mapped over the blocks must be ones that can be pickled.
 
-    blocks: tuple[pl.DataFrame, ...]
+    With `numbered`, a function also gets the position of its block's first row.
+    """
+
+    blocks: tuple[Any, ...]  # as the runner keeps them
+    heights: tuple[int, ...]
+    schema: pl.Schema
+    runner: Runner
 
     @classmethod
     def of(cls, frame: pl.DataFrame) -> "Table":
-        cuts = cut_every(frame.height, block_rows(frame.width))
-        return cls(tuple(frame[cut] for cut in cuts) or (frame,))
+        blocks = tuple(frame[cut] for cut in cut_every(frame.height, block_rows(frame.width))) or (
+            frame,
+        )
+        return cls(blocks, tuple(each.height for each in blocks), frame.schema, Runner())
 
-    @property
-    def schema(self) -> pl.Schema:
-        return self.blocks[0].schema
+    @classmethod
+    def made_by(
+        cls,
+        runner: Runner,
+        tasks: Sequence[tuple[Callable[..., pl.DataFrame], list[Any]]],
+        step: str | None = None,
+    ) -> "Table":
+        """Each task is a function, and the blocks to call it on."""
+        made = list(_announced(runner.make(tasks), len(tasks), step))
+        blocks, heights, schemas = zip(*made, strict=True)
+        return cls(blocks, heights, schemas[0], runner)
 
     def __len__(self) -> int:
-        return sum(block.height for block in self.blocks)
+        return sum(self.heights)
+
+    @property
+    def starts(self) -> list[int]:
+        return [0, *itertools.accumulate(self.heights)]
+
+    def _tasks(self, function: Callable[..., Any], numbered: bool) -> list[tuple[Any, list[Any]]]:
+        pairs = zip(self.blocks, self.starts, strict=False)
+        return [
+            (partial(function, start=start) if numbered else function, [block])
+            for block, start in pairs
+        ]
 
     def map(
-        self, function: Callable[[pl.DataFrame], Result], step: str | None = None
+        self, function: Callable[..., Result], step: str | None = None, numbered: bool = False
     ) -> Iterator[Result]:
         """Yield `function` of each block, in order, holding only a few results at a time."""
-        for wave in cut_every(len(self.blocks), 2 * thread_count()):
-            if step:
-                announce(step, wave.start / len(self.blocks))
-            yield from map_blocks(function, self.blocks[wave])
+        return _announced(self.runner.run(self._tasks(function, numbered)), len(self.blocks), step)
 
-    def total(self, function: Callable[[pl.DataFrame], Result], step: str | None = None) -> Result:
+    def total(self, function: Callable[..., Result], step: str | None = None) -> Result:
         """Return the blocks' results added up, in block order."""
-        return reduce(lambda so_far, more: so_far + more, self.map(function, step))  # type: ignore[operator]
+        return reduce(add, self.map(function, step))
 
     def transform(
-        self, function: Callable[[pl.DataFrame], pl.DataFrame], step: str | None = None
+        self, function: Callable[..., pl.DataFrame], step: str | None = None, numbered: bool = False
     ) -> "Table":
-        return Table(tuple(self.map(function, step)))
+        return Table.made_by(self.runner, self._tasks(function, numbered), step)
 
     def take(self, rows: Array) -> pl.DataFrame:
         """Return the rows at these positions, in the order given."""
-        return self.collect()[rows].rechunk()
+        order = np.argsort(rows, kind="stable")
+        parts = np.split(rows[order], np.searchsorted(rows[order], self.starts[1:-1]))
+        tasks = [
+            (partial(_rows_of, part - start), [block])
+            for block, start, part in zip(self.blocks, self.starts, parts, strict=False)
+            if len(part)
+        ]
+        found = list(self.runner.run(tasks)) or [pl.DataFrame(schema=self.schema)]
+        return pl.concat(found)[np.argsort(order)].rechunk()
+
+    def recut(self) -> "Table":
+        """Cut the blocks by row number, so that nothing depends on the files that they came from."""
+        starts, tasks = self.starts, []
+        for cut in cut_every(len(self), block_rows(len(self.schema))):
+            first, stop = (
+                np.searchsorted(starts, cut.start, "right") - 1,
+                np.searchsorted(starts, cut.stop),
+            )
+            tasks.append(
+                (
+                    partial(_part_of, cut.start - starts[first], cut.stop - cut.start),
+                    list(self.blocks[first:stop]),
+                )
+            )
+        return Table.made_by(self.runner, tasks, "Reading")
 
     def collect(self) -> pl.DataFrame:
-        return pl.concat(self.blocks, rechunk=False)
+        return pl.concat(self.map(_whole), rechunk=False)
+
+
+def _announced(results: Iterator[Result], count: int, step: str | None) -> Iterator[Result]:
+    for done in range(count):
+        if step:
+            announce(step, done / count)
+        yield next(results)
+
+
+def _whole(block: pl.DataFrame) -> pl.DataFrame:
+    return block
+
+
+def _rows_of(rows: Array, block: pl.DataFrame) -> pl.DataFrame:
+    # Gathered text would keep the whole block's buffers alive, and send them along.
+    some = block[rows]
+    return (
+        some
+        if 4 * len(rows) > block.height
+        else pl.read_ipc(
+            some.write_ipc(None, compat_level=pl.CompatLevel.oldest()).getvalue()
+        ).cast(dict(block.schema))
+    )
+
+
+def _part_of(offset: int, length: int, *blocks: pl.DataFrame) -> pl.DataFrame:
+    return pl.concat(blocks, rechunk=False).slice(offset, length).rechunk()

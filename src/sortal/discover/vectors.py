@@ -1,0 +1,87 @@
+"""Segments of rows that are vectors: texts, or principal components."""
+
+from dataclasses import asdict, replace
+
+import numpy as np
+
+from sortal.compute.arrays import Array, as_points
+from sortal.compute.blocks import map_blocks
+from sortal.compute.nearest import nearest_centre
+from sortal.discover import slicing
+from sortal.discover.finding import Candidate, Settings
+from sortal.discover.stability import compare, on_halves
+from sortal.errors import InputError
+from sortal.metrics.spreads import group_means
+from sortal.model.assigners import Centres
+from sortal.model.placing import Grouping
+from sortal.table.columns import Values
+from sortal.table.encoder import Encoder
+from sortal.vectors.sharpening import discriminants, smoothed
+
+TEXT_ROWS = 12_000
+USUAL_MOST_K, ROWS_FOR_EACH = 40, 25
+REFITS = 4
+
+
+def text_segments(encoder: Encoder, values: Values, settings: Settings) -> Candidate:
+    """Find groups among the smoothed vectors, then the axes and centres that give those groups."""
+    matrix = encoder.encode(values, slice(TEXT_ROWS))
+    most = settings.k or min(settings.max_k or USUAL_MOST_K, max(len(matrix) // ROWS_FOR_EACH, 2))
+    if (distinct := slicing.count_distinct(matrix, most)) < (settings.k or 2):
+        raise InputError(f"There are only {distinct} different texts, too few for the segments.")
+    details, evidence, k = {}, [], settings.k
+    if not k:
+        some, ks = (
+            matrix[: slicing.SILHOUETTE_ROWS],
+            np.unique(np.geomspace(2, distinct, 12).round().astype(int)).tolist(),
+        )
+        smooth = as_points(smoothed(some, distinct))
+        trials = map_blocks(
+            lambda k: replace(
+                slicing.trial_of(some, _labels(smooth, k, settings.generator(2, k))), k=k
+            ),
+            ks,
+            "Trying each k",
+        )
+        allowed = [each for each in trials if each.smallest >= (settings.min_share or 0)] or trials[
+            :1
+        ]
+        k = max(allowed, key=lambda each: each.silhouette or -1).k
+        details, evidence = (
+            {"trials": [asdict(each) for each in trials]},
+            [f"{k} segments gave the highest silhouette."],
+        )
+    axes, centres = _fit(matrix, k, settings.generator(3))
+
+    def refit(rows: Array, rng: np.random.Generator) -> Array:
+        axes, centres = _fit(matrix[rows], min(k, len(rows)), rng)
+        return nearest_centre(as_points(matrix @ axes), centres)
+
+    labels = nearest_centre(as_points(matrix @ axes), centres)
+    stability = compare(labels, on_halves(len(matrix), refit, settings, REFITS), len(centres))
+    evidence.append("Texts shade into one another, so no test for gaps between them is made.")
+    projection = axes if encoder.projection is None else encoder.projection @ axes
+    return Candidate(
+        "kmeans",
+        replace(encoder, projection=projection),
+        Grouping.plain(Centres(centres)),
+        stability,
+        None,
+        evidence,
+        details,
+    )
+
+
+def _labels(points: Array, k: int, rng: np.random.Generator) -> Array:
+    return np.unique(
+        nearest_centre(points, slicing.slice_centres(points, k, rng, starts=2)), return_inverse=True
+    )[1]
+
+
+def _fit(matrix: Array, k: int, rng: np.random.Generator) -> tuple[Array, Array]:
+    smooth = as_points(smoothed(matrix, k))
+    labels = _labels(
+        smooth if slicing.count_distinct(smooth, k) == k else as_points(matrix), k, rng
+    )
+    axes = discriminants(matrix, means := group_means(matrix, labels), labels)
+    return axes, means @ axes

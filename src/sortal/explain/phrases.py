@@ -1,0 +1,98 @@
+"""The phrases that tell a segment's texts from the rest."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from sortal.compute.arrays import Array
+from sortal.explain.figures import listed
+from sortal.explain.rules import quoted_name, quoted_text
+from sortal.table.columns import Column, as_text
+from sortal.table.words import words_in
+
+CANDIDATES, MOST_PHRASES = 25, 4
+LEAST_ROWS = 3  # a rarer phrase may be someone's name
+LEAST_GAIN = 0.02
+
+
+@dataclass(frozen=True)
+class Mentions:
+    """The text holds any of these phrases, in any case."""
+
+    column: Column
+    phrases: tuple[str, ...]
+
+    def holds(self, block: pl.DataFrame) -> Array:
+        text = as_text(block[self.column.name]).str.to_lowercase()
+        return text.str.contains_any(list(self.phrases)).fill_null(False).to_numpy()
+
+    def sql(self, _: pl.DataType) -> str:
+        tests = (
+            f"LOWER({quoted_name(self.column.name)}) LIKE {quoted_text(f'%{each}%')}"
+            for each in self.phrases
+        )
+        return f"({' OR '.join(tests)})"
+
+    def words(self) -> str:
+        return f"{self.column.name} mentions {listed([f'“{each}”' for each in self.phrases], 'or')}"
+
+
+def telling_phrases(
+    column: Column, texts: Array, segments: Array, k: int
+) -> list[tuple[list[str], Mentions | None]]:
+    """Return, for each segment, its most telling phrases, and the few that pick it out best."""
+    lowered = pl.Series(list(texts), dtype=pl.String).str.to_lowercase()
+    words = (
+        words_in(lowered).to_frame("phrase").with_row_index("row").explode("phrase").drop_nulls()
+    )
+    pairs = words.with_columns(
+        pl.when(pl.col("row") == pl.col("row").shift(-1)).then(
+            pl.col("phrase") + " " + pl.col("phrase").shift(-1)
+        )
+    )
+    found = pl.concat([words, pairs.drop_nulls()]).unique()
+    found = found.with_columns(segment=pl.Series(segments).gather(found["row"])).filter(
+        pl.col("segment") >= 0
+    )
+    counts = (
+        found.group_by("segment", "phrase")
+        .len("own")
+        .with_columns(everyone=pl.col("own").sum().over("phrase"))
+    )
+    sizes = pl.Series(np.bincount(segments + 1, minlength=k + 1)[1:]).gather(counts["segment"])
+    counts = counts.with_columns(
+        score=2 * pl.col("own") / (pl.col("everyone") + sizes)
+        - sizes / len(texts) * pl.col("everyone") / len(texts)
+    )
+    counts = counts.filter(pl.col("own") >= min(LEAST_ROWS, max(len(texts) // (4 * k), 2))).sort(
+        -pl.col("score"), "phrase"
+    )
+    best = (
+        counts.filter(segment=segment)["phrase"].head(CANDIDATES).to_list() for segment in range(k)
+    )
+    return [
+        (_distinct(phrases), _rule(column, lowered, segments == segment, phrases))
+        for segment, phrases in enumerate(best)
+    ]
+
+
+def _distinct(phrases: list[str]) -> list[str]:
+    kept: list[str] = []
+    for phrase in phrases:
+        if not any(set(phrase.split()) & set(other.split()) for other in kept):
+            kept.append(phrase)
+    return kept[:MOST_PHRASES]
+
+
+def _rule(column: Column, lowered: pl.Series, member: Array, phrases: list[str]) -> Mentions | None:
+    holds = np.array([lowered.str.contains(each, literal=True).to_numpy() for each in phrases])
+    covered, chosen, best = np.zeros(len(member), bool), list[str](), 0.0
+    while phrases and len(chosen) < MOST_PHRASES:
+        wider = holds | covered
+        scores = 2 * (wider & member).sum(axis=1) / (wider.sum(axis=1) + member.sum())
+        if scores.max() < best + LEAST_GAIN:
+            break
+        covered, best = wider[scores.argmax()], scores.max()
+        chosen.append(phrases[scores.argmax()])
+    return Mentions(column, tuple(chosen)) if chosen else None

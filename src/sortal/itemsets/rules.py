@@ -1,0 +1,96 @@
+"""Rules with one item on the right, from frequent itemsets."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from sortal.compute.arrays import Array
+from sortal.compute.blocks import cut_every, map_blocks
+from sortal.itemsets.mining import Itemsets, TooManyError
+
+MOST_RULES = 10_000_000
+FALSE_RULES = 0.05  # the chance that unrelated items give any rule at all
+LEAST_GAIN = 0.05  # of the way to certainty, or a tenth more, that each item must add
+
+
+class Rules(NamedTuple):
+    wholes: Array  # the set of both sides
+    lefts: Array  # the set of the left side
+    rights: Array  # the item
+
+    def take(self, some: Array) -> "Rules":
+        return Rules(*(each[some] for each in self))
+
+    def figures(self, sets: Itemsets) -> tuple[Array, Array, Array]:
+        """Return support, confidence and lift."""
+        singles, alone = np.flatnonzero(sets.lengths == 1), np.zeros(sets.items.max() + 2)
+        alone[sets.items[singles]] = sets.counts[singles] / sets.counts[0]
+        confidence = (both := sets.counts[self.wholes]) / sets.counts[self.lefts]
+        return both / sets.counts[0], confidence, confidence / alone[self.rights]
+
+
+def rules_meeting(sets: Itemsets, confidence: float) -> Rules:
+    """Return every rule of at least this confidence, or raise `TooManyError`."""
+    longer, found = np.flatnonzero(sets.lengths > 1).astype(np.int32), [0]
+    sets.without(longer[:0], longer[:0])  # builds the index once, before the threads need it
+
+    def of(block: slice) -> list[Rules]:
+        wholes = rest = longer[block]
+        parts = []
+        while len(wholes):
+            lefts = sets.without(wholes, rights := sets.items[rest])
+            parts.append(
+                Rules(wholes, lefts, rights).take(
+                    sets.counts[wholes] / sets.counts[lefts] >= confidence - 1e-12
+                )
+            )
+            rest = sets.parents[rest]
+            wholes, rest = wholes[rest > 0], rest[rest > 0]
+        found[0] += sum(len(each.wholes) for each in parts)
+        if found[0] > MOST_RULES:
+            raise TooManyError
+        return parts
+
+    parts = [each for some in map_blocks(of, cut_every(len(longer), 30_000)) for each in some]
+    return Rules(*map(np.concatenate, zip(*[Rules(*[longer[:0]] * 3), *parts], strict=True)))
+
+
+def surprising_rules(sets: Itemsets, items: int) -> Rules:
+    """Return, the surest first, the rules in which every item on the left makes a real difference.
+
+    Each is tested against the simpler rules that lack one item. The level is shared among all the
+    rules of that length that `items` could make, frequent or not (Webb, Machine Learning, 2007). Of
+    the rules over one set of items, the most confident stands for them all.
+    """
+    rules = rules_meeting(sets, 0)
+    weakest, lengths = np.full(len(rules.wholes), np.inf), sets.lengths[rules.lefts]
+    for dropped in sets.members(rules.lefts).T:
+        some = np.flatnonzero(dropped >= 0)
+        own = [each[some] for each in (rules.wholes, rules.lefts)]
+        counts = [
+            sets.counts[each].astype(float)
+            for each in (*own, *(sets.without(each, dropped[some]) for each in own))
+        ]
+        weakest[some] = np.minimum(weakest[some], _evidence(*counts))
+    longest = int(lengths.max(initial=1))
+    tried = np.array(
+        [math.comb(items, length) * max(items - length, 1) for length in range(longest + 1)], float
+    )
+    real = np.flatnonzero(weakest > np.log(tried[lengths] * longest / FALSE_RULES))
+    real = real[np.argsort(-rules.take(real).figures(sets)[1], kind="stable")]
+    real = real[np.unique(rules.wholes[real], return_index=True)[1]]
+    return rules.take(real[np.argsort(-weakest[real], kind="stable")])
+
+
+def _evidence(hits: Array, rows: Array, simpler_hits: Array, simpler_rows: Array) -> Array:
+    """Return minus the log of a bound on the chance of so many hits, were the simpler rule all."""
+    rate, simpler = hits / rows, simpler_hits / simpler_rows
+    others = simpler_rows - rows
+    cells = hits, rows - hits, simpler_hits - hits, others - simpler_hits + hits
+    expected = rows * simpler, rows * (1 - simpler), others * simpler, others * (1 - simpler)
+    half_g = sum(
+        seen * np.log(np.maximum(seen, 1e-9) / np.maximum(due, 1e-9))
+        for seen, due in zip(cells, expected, strict=True)
+    )
+    return np.where(rate - simpler > np.minimum(LEAST_GAIN, 0.1 * simpler), half_g, 0)

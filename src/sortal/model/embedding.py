@@ -1,0 +1,105 @@
+"""Models that give each row a short vector."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from sortal.compute.arrays import Array, as_points
+from sortal.compute.distances import EUCLIDEAN
+from sortal.compute.neighbours import TreeSearch
+from sortal.compute.spaces import VectorSpace
+from sortal.errors import InputError
+from sortal.model.baseline import Baseline
+from sortal.table.baskets import Cells
+from sortal.table.columns import Column, values_of
+from sortal.table.encoder import Encoder
+from sortal.table.reading import Habits
+from sortal.table.words import Tokens
+
+ANCHORS = 5
+
+
+def dim_names(count: int) -> tuple[str, ...]:
+    return tuple(f"dim_{number}" for number in range(1, count + 1))
+
+
+@dataclass(frozen=True)
+class Atlas:
+    """Some rows and their places on a map. Another row goes beside the nearest of them."""
+
+    rows: Array
+    places: Array
+
+    @cached_property
+    def _search(self) -> TreeSearch:
+        return TreeSearch(VectorSpace(as_points(self.rows, np.float64), form=EUCLIDEAN))
+
+    def place(self, matrix: Array) -> Array:
+        queries = VectorSpace(as_points(matrix, np.float64), form=EUCLIDEAN)
+        distances, nearest = self._search.nearest(queries, min(ANCHORS, len(self.rows)))
+        places = self.places[nearest]
+        # Anchors that the map has torn far from the nearest would pull a row into empty space.
+        apart = np.linalg.norm(places - places[:, :1], axis=2) / (self.places.std() + 1e-9)
+        weights = (apart < 0.2) / (distances + 1e-9) ** 2
+        return np.einsum("rn,rnd->rd", weights, places) / weights.sum(axis=1, keepdims=True)
+
+
+@dataclass(frozen=True)
+class EmbedModel:
+    """The vector is the encoder's own, or the row's place in the `atlas`."""
+
+    encoder: Encoder
+    atlas: Atlas | None
+    method: str
+    habits: Habits
+    baseline: Baseline | None = None
+
+    def __post_init__(self) -> None:
+        if self.atlas and self.atlas.rows.shape[1:] != (self.encoder.width,):
+            raise ValueError("the atlas does not fit the encoder")
+
+    @property
+    def adds(self) -> tuple[str, ...]:
+        return dim_names(self.atlas.places.shape[1] if self.atlas else self.encoder.width)
+
+    @property
+    def columns(self) -> list[Column]:
+        return self.encoder.columns
+
+    def apply(self, block: pl.DataFrame) -> pl.DataFrame:
+        matrix = self.encoder.encode(values_of(self.columns, block))
+        return pl.DataFrame(
+            self.atlas.place(matrix).astype(np.float32) if self.atlas else matrix,
+            self.adds,
+            orient="row",
+        )
+
+    def inverse(self, vectors: Array) -> pl.DataFrame:
+        if self.method != "pca":
+            raise InputError("Only --method pca has a way back to the columns.")
+        return self.encoder.decode(vectors)
+
+
+@dataclass(frozen=True)
+class TokenModel:
+    """The vector is the weighted mean of those of a basket's items, or of a row's cells."""
+
+    tokens: Tokens
+    basket: str | None
+    item: str | None
+    cells: tuple[Cells, ...]
+    habits: Habits
+
+    @property
+    def adds(self) -> tuple[str, ...]:
+        return dim_names(self.tokens.vectors.shape[1])
+
+    def vectors(self, lists: pl.Series) -> pl.DataFrame:
+        return pl.DataFrame(self.tokens.of(as_tokens(lists)), self.adds, orient="row")
+
+
+def as_tokens(lists: pl.Series) -> pl.Series:
+    tokens = pl.element().str.strip_chars().str.to_lowercase()
+    return lists.list.eval(tokens.filter(tokens != ""))

@@ -1,0 +1,119 @@
+"""A fitted judge of how unusual a row is."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from sortal.anomaly.forest import Forest
+from sortal.anomaly.nearness import Nearness
+from sortal.compute.arrays import Array
+from sortal.compute.blocks import cut_every
+from sortal.model.assigners import Mixture
+from sortal.model.baseline import Baseline
+from sortal.model.habitual import Habitual
+from sortal.table.columns import Column, Values
+from sortal.table.encoder import Encoder
+from sortal.table.reading import Habits
+
+CACHED_CELLS = 1 << 19
+LEAST_ODDNESS = 0.3
+
+
+@dataclass(frozen=True)
+class Density:
+    """Scores a row by how improbable a mixture finds it."""
+
+    mixture: Mixture
+
+    holds_rows = False
+
+    def scores(self, matrix: Array) -> Array:
+        costs = self.mixture.costs(matrix)
+        least = costs.min(axis=1)
+        return least / 2 - np.log(np.exp((least[:, None] - costs) / 2).sum(axis=1))
+
+
+@dataclass(frozen=True)
+class Detector:
+    """Its score is 0 for the middling row, and 1 for the row that nine in ten are less odd than."""
+
+    scorer: Forest | Nearness | Density
+    middle: float
+    step: float
+
+    def scores(self, matrix: Array) -> Array:
+        return (self.scorer.scores(matrix) - self.middle) / self.step
+
+
+@dataclass(frozen=True)
+class Typical:
+    """What rows are like on a straightened scale, to say what is odd about one."""
+
+    encoder: Encoder
+    mixture: Mixture
+    precision: Array  # of all the numbers together
+
+    def oddness(self, matrix: Array) -> Array:
+        """Return 1 if a row's extreme is its own, and less the more the other columns foretell it."""
+        numbers = np.nan_to_num(matrix[:, self.mixture.numbers].astype(np.float64))
+        if numbers.shape[1] < 2:
+            return np.ones(len(matrix))
+        unforeseen = np.einsum("ra,ab->rb", numbers, self.precision) / np.sqrt(
+            self.precision.diagonal()
+        )
+        largest = np.abs(numbers).max(axis=1)
+        return np.where(
+            largest > 2,
+            np.clip(np.abs(unforeseen).max(axis=1) / np.maximum(largest, 2), LEAST_ODDNESS, 1),
+            1,
+        )
+
+
+@dataclass(frozen=True)
+class OutlierModel:
+    """With `habitual`, rows are judged against their customers' histories, and there are no detectors."""
+
+    encoder: Encoder
+    detectors: tuple[Detector, ...]
+    typical: Typical | None
+    habitual: Habitual | None
+    threshold: float
+    explain_above: float
+    method: str
+    habits: Habits
+    baseline: Baseline | None = None
+
+    adds = ("outlier_score", "is_outlier", "outlier_reason")
+
+    @property
+    def columns(self) -> list[Column]:
+        return self.encoder.columns
+
+    @property
+    def holds_rows(self) -> bool:
+        return any(each.scorer.holds_rows for each in self.detectors)
+
+    def scores(self, values: Values) -> Array:
+        cuts = cut_every(
+            len(values[self.columns[0].name]), CACHED_CELLS // (self.encoder.width + 16) + 1
+        )
+        return np.concatenate([self._scores(values, rows) for rows in cuts]).round(6)
+
+    def _scores(self, values: Values, rows: slice) -> Array:
+        matrix = self.encoder.encode(values, rows)
+        scores = np.mean([each.scores(matrix) for each in self.detectors], axis=0)
+        if self.typical and len(self.detectors) > 1:
+            high = np.flatnonzero(scores > 1)
+            some = {column.name: values[column.name][rows][high] for column in self.columns}
+            scores[high] = (
+                1
+                + (scores[high] - 1) * self.typical.oddness(self.typical.encoder.encode(some)) ** 2
+            )
+        return scores
+
+
+def added(scores: Array, flagged: Array, explained: Array, reasons: list[str]) -> pl.DataFrame:
+    why = pl.repeat(None, len(scores), dtype=pl.String, eager=True)
+    columns = scores, flagged, why.scatter(explained, pl.Series(reasons, dtype=pl.String))
+    return pl.DataFrame(dict(zip(OutlierModel.adds, columns, strict=True)))

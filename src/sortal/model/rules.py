@@ -1,0 +1,64 @@
+"""Association rules as a model: it suggests items for new baskets."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from sortal.compute.arrays import Array
+from sortal.compute.blocks import cut_every
+from sortal.table.baskets import Cells, coded
+from sortal.table.reading import Habits
+
+SUGGESTIONS = 3
+CELLS = 20_000_000  # of baskets by rules, held at once
+
+
+@dataclass(frozen=True)
+class RuleModel:
+    """The rules are in order of confidence. `lefts` is padded with -1."""
+
+    items: tuple[str, ...]
+    lefts: Array
+    rights: Array
+    confidences: Array
+    basket: str | None  # the columns of a long table
+    item: str | None
+    cells: tuple[Cells, ...]  # or how a table's cells are items
+    habits: Habits
+
+    adds = ("suggestions", "confidence")
+
+    def suggest(self, lists: pl.Series) -> pl.DataFrame:
+        """Return, for each basket, the likeliest items that it lacks, and the best one's confidence."""
+        size = CELLS // (len(self.rights) + len(self.items) + 1) + 1
+        return pl.concat(self._suggest(lists[rows]) for rows in cut_every(len(lists), size))
+
+    def _suggest(self, lists: pl.Series) -> pl.DataFrame:
+        baskets, names = coded(lists, self.items)
+        held = np.zeros((len(names) + 1, len(lists)), bool)
+        held[baskets.items, baskets.owners] = held[-1] = True
+        fires = ~held[self.rights]
+        for items in self.lefts.T:
+            fires &= held[items]
+        rules, rows = np.nonzero(fires)
+        found = pl.DataFrame(
+            {
+                "row": rows,
+                "item": pl.Series(names, dtype=pl.String).gather(self.rights[rules]),
+                "confidence": self.confidences[rules],
+            }
+        )
+        best = found.group_by("row").agg(
+            pl.col("item")
+            .unique(maintain_order=True)
+            .head(SUGGESTIONS)
+            .str.join(", ")
+            .alias("suggestions"),
+            pl.col("confidence").first(),
+        )
+        return (
+            pl.DataFrame({"row": np.arange(len(lists))})
+            .join(best, "row", "left", maintain_order="left")
+            .drop("row")
+        )

@@ -1,0 +1,49 @@
+"""Principal components, from sums that add up over blocks."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from sortal.compute.arrays import Array
+
+
+class Axes(NamedTuple):
+    mean: Array
+    directions: Array  # (columns, axes), the one of most variance first
+    shares: Array  # of the total variance
+
+
+@dataclass(frozen=True)
+class Scatter:
+    count: int
+    sums: Array
+    products: Array
+
+    @classmethod
+    def of(cls, points: Array) -> "Scatter":
+        points = points.astype(np.float64)
+        return cls(len(points), points.sum(axis=0), points.T @ points)
+
+    def __add__(self, other: "Scatter") -> "Scatter":
+        return Scatter(
+            self.count + other.count, self.sums + other.sums, self.products + other.products
+        )
+
+    def axes(self) -> Axes:
+        mean = self.sums / self.count
+        variances, directions = np.linalg.eigh(self.products / self.count - np.outer(mean, mean))
+        variances, directions = np.maximum(variances[::-1], 0), directions[:, ::-1]
+        directions *= np.sign(directions[np.abs(directions).argmax(axis=0), np.arange(len(mean))])
+        return Axes(mean, directions, variances / (variances.sum() or 1))
+
+
+def principal_axes(points: Array) -> Axes:
+    """Examples
+    --------
+    >>> principal_axes(np.array([[0.0, 0], [1, 1], [2, 2]])).shares.round(3)
+    array([1., 0.])
+    """
+    origin = np.asarray(points[0], np.float64)  # so that rows far from zero lose no digits
+    found = Scatter.of(points - origin).axes()
+    return found._replace(mean=found.mean + origin)

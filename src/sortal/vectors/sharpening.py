@@ -1,0 +1,50 @@
+"""Group text vectors: draw neighbours together, then learn a plain map that keeps them so."""
+
+import numpy as np
+
+from sortal.compute.arrays import Array
+from sortal.compute.blocks import cut_every, map_blocks
+
+MOST_NEIGHBOURS, PASSES = 20, 6
+SHRINKAGE = 0.1  # of the mean variance, added on every axis
+
+
+def unit_rows(points: Array) -> Array:
+    return (points / (np.linalg.norm(points, axis=1, keepdims=True) + 1e-12)).astype(np.float32)
+
+
+def smoothed(points: Array, k: int) -> Array:
+    """Replace each row by the mean of its nearest, a few times over."""
+    count = int(np.clip(len(points) / k / 6, 2, min(MOST_NEIGHBOURS, len(points))))
+    points = unit_rows(points - points.mean(axis=0))
+    strips = cut_every(len(points), 256)
+    nearest = np.concatenate(
+        map_blocks(
+            lambda rows: np.argpartition(-(points[rows] @ points.T), count - 1, axis=1)[
+                :, :count
+            ].copy(),
+            strips,
+        )
+    )
+    for _ in range(PASSES):
+        points = unit_rows(sum(points[column] for column in nearest.T))
+    return points
+
+
+def discriminants(points: Array, means: Array, labels: Array) -> Array:
+    """Return the axes on which groups with these means differ, scaled by the spread inside them."""
+    gaps = (points - means[labels]).astype(np.float64)
+    within = gaps.T @ gaps / len(points)
+    # With few rows for the columns, the spread inside the groups is itself mostly noise.
+    within += (
+        (SHRINKAGE + points.shape[1] / len(points))
+        * (np.trace(within) / len(within) + 1e-9)
+        * np.eye(len(within))
+    )
+    whitening = np.linalg.inv(np.linalg.cholesky(within)).T
+    return (
+        whitening
+        @ np.linalg.svd((means - means.mean(axis=0)) @ whitening, full_matrices=False)[2][
+            : max(len(means) - 1, 1)
+        ].T
+    )
