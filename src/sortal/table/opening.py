@@ -3,7 +3,7 @@
 import os
 import re
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import polars as pl
 
@@ -19,7 +19,7 @@ from sortal.table.parsing import parse_cells
 from sortal.table.reading import Findings, Reading
 from sortal.table.source import Table
 
-DATABASE = r"(?!(s3a?|gs|gcs|az|abfss?|adl|hdfs|https?|file)://)[\w+]+://"
+DATABASE = r"(?i)(jdbc:)?(?!(s3a?|gs|gcs|az|abfss?|adl|hdfs|https?|file)://)[\w+]+://|.*password="
 
 
 @dataclass(frozen=True)
@@ -40,6 +40,8 @@ def open_input(data: Any, reading: Reading) -> Input:
         frame = read_query(os.fspath(data), reading.query, findings)
     elif isinstance(data, str | os.PathLike):
         frame = read_files(os.fspath(data), reading, findings)
+    elif reading.query:
+        raise InputError("--query needs a database's address, not a table.")
     else:
         frame = as_frame(data)
     limits.check_columns(frame.width, findings.name)
@@ -56,8 +58,8 @@ def open_input(data: Any, reading: Reading) -> Input:
 
 def _checked(cells: pl.Series, findings: Findings) -> pl.Series:
     if cells.dtype == pl.String:
-        longest = cells.str.len_bytes().max()
-        limits.check_cell(longest or 0, f"{findings.name}, column {cells.name},")  # type: ignore[arg-type]
+        longest = cast(int | None, cells.str.len_bytes().max())
+        limits.check_cell(longest or 0, f"{findings.name}, column {cells.name},")
     if cells.dtype == pl.Object:
         return pl.Series([None if cell is None else str(cell) for cell in cells], dtype=pl.String)
     if cells.dtype.is_float() and cells.is_nan().any():
