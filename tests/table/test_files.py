@@ -13,7 +13,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sortal.errors import InputError
-from sortal.table import limits
+from sortal.table import limits, mapped
 from sortal.table.opening import open_input
 from sortal.table.reading import Reading
 
@@ -36,13 +36,15 @@ AMOUNTS = [
 DATES = ["%Y-%m-%d", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%y", "%Y%m%d", "%d %b %Y"]
 
 
-@pytest.fixture(scope="module")
-def read(tmp_path_factory):
+@pytest.fixture(scope="module", params=[mapped.LEAST_MAPPED, 1], ids=["small", "mapped"])
+def read(tmp_path_factory, request):
     path = tmp_path_factory.mktemp("files") / "table"
 
     def read(data, **options):
         path.write_bytes(data.encode() if isinstance(data, str) else data)
-        return open_input(path, Reading(**options))
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(mapped, "LEAST_MAPPED", request.param)
+            return open_input(path, Reading(**options))
 
     return read
 
@@ -113,6 +115,14 @@ def test_an_encoding_that_is_not_unicode_is_noted_or_can_be_named(read):
         ('{"a": 1}\r{"a": 2}'.encode("utf-16"), [(1,), (2,)]),
         ('a,b\n1,"C:\\x, y\\"\n2,\\\\pc\n', [(1, "C:\\x, y\\"), (2, "\\\\pc")]),
         ('[{"a": 1}, {"a": 2}]', [(1,), (2,)]),
+        ('a,b\n1,"say \\"hi\\", ok"\n2,"x\\\\"\n', [(1, 'say "hi", ok'), (2, "x\\")]),
+        ('a,b\n1,"{""x"": ""\\""y\\""""}"\n2,z\n', [(1, '{"x": "\\"y\\""}'), (2, "z")]),
+        ("a,app_version\n1,1.10\n2,1.2\n", [(1, "1.10"), (2, "1.2")]),
+        ("a,version\n1,1.2.10\n2,3.4.11\n", [(1, "1.2.10"), (2, "3.4.11")]),
+        ("a\n" + "1.10\n" * 20 + "1.2.10\n", [("1.10",)] * 20 + [("1.2.10",)]),
+        ('a,b,c\n1,x,y\n2,x,y\n3,"v\nw","z"', [(1, "x", "y"), (2, "x", "y"), (3, "v\nw", "z")]),
+        ("sep=;\na;b\n1;2\n", [(1, 2)]),
+        ("a,b\n1,x\0\n2,y\n", [(1, "x"), (2, "y")]),
     ],
 )
 def test_less_usual_text_is_read(read, data, rows):
@@ -125,6 +135,17 @@ def test_the_fullest_sheet_is_read_unless_one_is_named(read):
     assert rows_of(read(data, sheet="cover")) == [(1,)]
     with pytest.raises(InputError, match="cover, sales"):
         read(data, sheet="costs")
+
+
+def test_numbers_among_words_in_a_workbook_keep_their_digits(read):
+    cells = [0.123456789012, "unknown", 1.5e-11, 2]
+    data = workbook(data=[["Title"], [], ["a", "b"], *enumerate(cells)])
+    assert [row[1] for row in rows_of(read(data))] == [0.123456789012, None, 1.5e-11, 2]
+
+
+def test_parquet_is_read(read):
+    pl.DataFrame({"a": [1, 2]}).write_parquet(data := io.BytesIO())
+    assert rows_of(read(data.getvalue())) == [(1,), (2,)]
 
 
 def test_a_folder_is_read_in_natural_order_and_matched_by_name(tmp_path):
@@ -157,6 +178,7 @@ REFUSED = {
     "is empty": "",
     "no rows": "a,b\n",
     "middle of row": "a,b,c\n1,2,3\n4,5,6\n7,8",
+    "middle of row 3": 'a,b,c\n1,"x",3\n4,"y",6\n7,"z, w"',
     "never closed": 'a,b\n1,2\n3,"x\n4,5\n',
     "line 402 has 3 cells": "a,b\n" + "1,2\n" * 400 + "1,2,3\n",
     "line 2 is not JSON": '{"a": 1}\n{"a": ',
@@ -165,6 +187,7 @@ REFUSED = {
     "is damaged": b"PAR1 and no more",
     "not a workbook": workbook(data=[["a"], [1]])[:200],
     "limit is 5,000": ",".join(["a"] * (limits.MOST_COLUMNS + 1)) + "\n",
+    "has 6,000 columns": "".join(f'{{"key{number}": 1}}\n' for number in range(6000)),
     "cell over the limit": "a,b\n" + "1,y\n" * 400 + "1," + "x" * (limits.MOST_CELL_BYTES + 1),
 }
 

@@ -21,6 +21,7 @@ from sortal.table import limits
 from sortal.table.cells import FORMULA, is_figure
 from sortal.table.layout import TOP_ROWS, Layout, find_layout, note_layout, without_margins
 from sortal.table.mapped import stream_of
+from sortal.table.meanings import names_a_version
 from sortal.table.names import distinct, match
 from sortal.table.reading import Findings, Reading
 
@@ -48,6 +49,7 @@ def read_delimited(data: bytes, name: str, reading: Reading, findings: Findings)
     if declared := re.match(rb'"?sep=(.)"?\r?\n', data):  # a line that tells Excel the separator
         data = data[declared.end() :]
     separator = reading.separator or (declared[1].decode() if declared else _sniffed(data))
+    data = _with_doubled_quotes(data, separator, name, findings)
     top = _top(data, separator, name)
     layout = find_layout([cells for _, cells in top], reading)
     if not reading.separator and _is_one_column(top, layout, separator):
@@ -111,6 +113,20 @@ def _sniffed(data: bytes) -> str:
     head = data[:SNIFFED_BYTES].decode(errors="ignore").replace("\\", "")
     dialect = Sniffer().sniff("\n".join(head.split("\n")[:SNIFFED_LINES]), delimiters=SEPARATORS)
     return (dialect.delimiter if dialect else "") or NO_SEPARATOR
+
+
+def _with_doubled_quotes(data: bytes, separator: str, name: str, findings: Findings) -> bytes:
+    """Rewrite a file that puts a backslash before a quotation mark in a cell, as MySQL does."""
+    mark = re.escape(separator.encode())
+    # Where quotation marks are doubled, one after a backslash ends the cell or has its double.
+    if b"\\" not in data or not re.search(rb'\\"(?! *[%s\r\n]|"| *\Z)' % mark, data):
+        return data
+    findings.note(f'In {name}, \\" was read as a quotation mark within a cell.')
+
+    def doubled(cell: re.Match[bytes]) -> bytes:
+        return re.sub(rb'\\(["\\])', lambda sign: sign[1].replace(b'"', b'""'), cell[0])
+
+    return re.sub(rb'(?s)(?<![^%s\n]) *"(?:[^"\\]++|\\.|"")*+"' % mark, doubled, data)
 
 
 def _records(data: bytes, separator: str, name: str) -> Iterator[tuple[int, list[str]]]:
@@ -206,7 +222,7 @@ def _plain_types(
     has_codes = _has_padded_digits(np.frombuffer(data, np.uint8), ord(separator))
     for name, column in zip(layout.names, itertools.zip_longest(*body), strict=False):
         cells = [cell for cell in column if cell]
-        if not cells or name in told or reading.told.decimal == ",":
+        if not cells or name in told or names_a_version(name) or reading.told.decimal == ",":
             continue
         if all(map(_WHOLE.fullmatch, cells)):
             types[name] = pl.String() if has_codes else pl.Int64()
@@ -295,6 +311,8 @@ def _check_last_line(
 ) -> None:
     """Refuse a file that stops in the middle of a row."""
     line = data[data.rfind(b"\n") + 1 :].decode().strip("\x1a")
+    if not line.count('"') % 2:  # or else it ends a cell of several lines
+        line = re.sub(rf'(?<![^{re.escape(separator)}]) *("[^"]*")+', "", line)
     shortest = min((len(cells) for cells in body[:-1] if len(cells) > 1), default=0)
     if '"' not in line and separator != " " and 0 < line.count(separator) < shortest - 1:
         raise InputError(f"{name} stops in the middle of row {frame.height:,}. Was it cut off?")

@@ -26,6 +26,8 @@ TABLE_ENDINGS = {".csv", ".tsv", ".txt", ".dat", ".data", ".gz", ".parquet", ".p
 TABLE_ENDINGS |= {".xlsx", ".xlsm", ".xls", ".ods", ".jsonl", ".ndjson", ".json"}
 # A comment above JSON is looked past, to be refused as JSON and not read as a column's name.
 _JSON = re.compile(rb'(?:(?://|#|```).*\n){0,5}\s*(?P<array>\[\s*)?\{\s*"')
+_JSON_KEY = re.compile(rb'[{,]\s*"([^"\\]*)"\s*:')
+KEYED_BYTES = 2_000_000  # of JSON, whose keys are counted before memory is set aside for each
 
 
 def expand(where: str) -> list[Path]:
@@ -113,6 +115,7 @@ def _damaged(name: str, error: Exception) -> InputError:
 
 
 def _read_json(data: bytes, name: str, is_array: bool) -> pl.DataFrame:
+    limits.check_columns(len(set(_JSON_KEY.findall(data[:KEYED_BYTES]))), f"The start of {name}")
     read = pl.read_json if is_array else pl.read_ndjson
     with suppress(pl.exceptions.PolarsError):
         return read(data, infer_schema_length=None)

@@ -26,6 +26,18 @@ def names_a_person(name: str) -> bool:
     )
 
 
+def names_a_customer(name: str) -> bool:
+    """A column that could tell whose each line of a log is."""
+    return _says(
+        name, rf"(.* )?({_PEOPLE}|buyer|shopper)( ?(id|no|nr|number|key|ref|code))?|(.* )?e ?mail"
+    )
+
+
+def names_a_version(name: str) -> bool:
+    """Under such a name 1.10 is not 1.1, and 1.2.10 is not a date."""
+    return _says(name, r"(.* )?(version|ver|firmware)( (no|number))?|release|build")
+
+
 def names_a_contact(name: str) -> bool:
     return _says(
         name,
@@ -57,7 +69,8 @@ def names_a_category(name: str) -> bool:
 
 
 def names_a_code(name: str) -> bool:
-    return names_an_identifier(name) or names_a_serial(name) or names_a_category(name)
+    signs = names_an_identifier, names_a_serial, names_a_category, names_a_version
+    return any(sign(name) for sign in signs)
 
 
 def names_an_identifier(name: str) -> bool:

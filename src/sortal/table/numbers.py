@@ -63,7 +63,11 @@ def parse(cells: pl.Series, decimal: str, whole: bool, keep_unread: bool) -> pl.
         numbers = exact.fill_null(numbers.cast(pl.Int64, strict=False))
     if keep_unread:
         unread = cells.set(both["text"].is_null(), None)
-        numbers = numbers.cast(pl.String).fill_null(unread)
+        plain = numbers.cast(pl.String)
+        if not whole:  # 1.10 beside 1.2.10 may be no number at all, so it stays as written
+            is_plain = cells.cast(pl.Float64, strict=False).eq_missing(numbers)
+            plain = cells.zip_with(is_plain & numbers.is_not_null(), plain)
+        numbers = plain.fill_null(unread)
     return numbers.alias(cells.name)
 
 

@@ -15,7 +15,7 @@ import polars as pl
 from sortal.errors import InputError
 from sortal.table import dates, numbers
 from sortal.table.cells import Evidence, is_blank, tidied
-from sortal.table.meanings import names_a_code, names_an_identifier
+from sortal.table.meanings import names_a_code, names_a_version, names_an_identifier
 from sortal.table.names import match
 from sortal.table.reading import Findings, Habits, Reading
 from sortal.table.source import Table
@@ -64,6 +64,8 @@ def _suggested(table: Table, cells: pl.Series, kind: str | None) -> Test | None:
         return None
     if kind == "number":
         return numbers.weigh
+    if kind != "date" and names_a_version(cells.name):
+        return None
     if (
         kind is None
         and len(cells) == GLIMPSE

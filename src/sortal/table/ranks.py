@@ -26,9 +26,8 @@ def rank_curve(column: Column, values: Array, normal: bool = False) -> Curve:
     piled = up_to - below > len(known) / KNOTS
     beside = np.r_[below[piled] - 1, up_to[piled]].clip(0, len(known) - 1)
     knots = np.unique(np.r_[knots, known[beside]])
-    ranks = sum(np.searchsorted(known, knots, side) for side in ("left", "right")) / (
-        2 * len(known)
-    )
+    below, up_to = (np.searchsorted(known, knots, side) for side in ("left", "right"))
+    ranks = (below + up_to) / (2 * len(known))
     heights = normal_scores(ranks) if normal else ranks
     return standardised(column, known, knots, heights, usual_range(known), "by rank")
 

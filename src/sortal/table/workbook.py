@@ -4,6 +4,7 @@ import io
 import logging
 import re
 import zipfile
+from functools import partial
 
 import fastexcel
 import polars as pl
@@ -31,9 +32,11 @@ def read_workbook(data: bytes, name: str, reading: Reading, findings: Findings) 
         note_layout(layout, findings)
         if layout.first_row >= top.height:
             return pl.DataFrame(schema=dict.fromkeys(layout.names, pl.String))
-        frame = book.load_sheet(
-            sheet, header_row=None, skip_rows=layout.first_row, schema_sample_rows=None
-        ).to_polars()
+        load = partial(book.load_sheet, sheet, header_row=None, skip_rows=layout.first_row)
+        frame = load(schema_sample_rows=None).to_polars()
+        if rounded := [cells.name for cells in frame if _may_be_rounded(cells)]:
+            exact = load(dtypes="float").to_polars()
+            frame = frame.with_columns(_unrounded(frame[each], exact[each]) for each in rounded)
     except (fastexcel.FastExcelError, zipfile.BadZipFile) as error:
         cause = str(error).splitlines()[0]
         raise InputError(f"{name} is damaged, cut off, or not a workbook ({cause}).") from None
@@ -85,6 +88,16 @@ def _chosen_sheet(
         findings.note(f"Of the sheets in {name}, {top.name!r} was read; --sheet names another.")
     limits.check_columns(top.width, name)
     return top.name, top.to_polars()
+
+
+def _may_be_rounded(cells: pl.Series) -> bool:
+    """The reader keeps nine decimals of the numbers in a column that also holds words."""
+    return cells.dtype == pl.String and cells.str.contains(r"^-?\d+\.\d{6,9}$").any()
+
+
+def _unrounded(text: pl.Series, exact: pl.Series) -> pl.Series:
+    differs = (text.cast(pl.Float64, strict=False) != exact).fill_null(False)
+    return text.zip_with(~differs, exact.cast(pl.String))
 
 
 def _as_meant(cells: pl.Series) -> pl.Series:
