@@ -44,10 +44,8 @@ def assess(source: Input, told: dict[str, str], classes: Collection[str] = ()) -
     told = {find(name, table.schema, "--kind"): kind for name, kind in told.items()}
     told |= dict.fromkeys(classes, "category")
     rows = survey(table, SURVEY_ROWS)
-    guesses = {
-        cells.name: (told[cells.name], "named in --kind") if cells.name in told else _guess(cells)
-        for cells in rows
-    }
+    settled = source.findings.known | {name: (told[name], "named in --kind") for name in told}
+    guesses = {cells.name: settled.get(cells.name) or _guess(cells) for cells in rows}
     few = [
         name
         for name, (kind, _) in guesses.items()
@@ -224,7 +222,7 @@ def _measure(
         source.findings.note(f"{name}: infinite values count as blanks ({count:,} of them).")
     unit = "time" if cells.dtype == pl.Time else "date"
     column = Column(name, kind, unit if kind == "date" else source.findings.units.get(name, ""))
-    if kind == "number" and not was_told:
+    if kind == "number" and not was_told and name not in source.findings.known:
         column = replace(column, stand_ins=_stand_ins(column.values(cells.to_frame())))
     values = column.values(cells.to_frame())
     if kind == "number" and not column.unit and _are_years(values[~np.isnan(values)], name):

@@ -48,14 +48,18 @@ def find(name: str, columns: Iterable[str], asker: str) -> str:
     raise InputError(f"{asker}: there is no column {name!r}. {hint}")
 
 
-def find_all(names: Names, columns: Iterable[str], asker: str) -> list[str]:
-    """Resolve a name, names with commas between them, or a list of either."""
+def split(names: Names, columns: Iterable[str]) -> list[str]:
+    """List a name, names with commas between them, or a list of either."""
     columns = list(columns)
-    found: list[str] = []
+    parts: list[str] = []
     for entry in [names] if isinstance(names, str) else map(str, () if names is None else names):
-        parts = [entry] if match(entry, columns) else entry.split(",")
-        found += [find(part, columns, asker) for part in parts if part.strip()]
-    return list(dict.fromkeys(found))
+        parts += [entry] if match(entry, columns) else entry.split(",")
+    return [part for part in parts if part.strip()]
+
+
+def find_all(names: Names, columns: Iterable[str], asker: str) -> list[str]:
+    columns = list(columns)
+    return list(dict.fromkeys(find(name, columns, asker) for name in split(names, columns)))
 
 
 def distinct(names: Sequence[str | None]) -> list[str]:

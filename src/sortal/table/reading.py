@@ -52,6 +52,7 @@ class Findings:
     separator: str = ","
     notes: list[str] = field(default_factory=list)
     units: dict[str, str] = field(default_factory=dict)
+    known: dict[str, tuple[str, str]] = field(default_factory=dict)  # kinds, each with its reason
     habits: Habits = Habits()
     plain_decimals: int = 0  # columns that were read at once as numbers with a decimal point
 

@@ -8,9 +8,20 @@ import polars as pl
 
 from sortal.table.cells import BLANKS
 from sortal.table.columns import Column, as_text
+from sortal.table.numbers import whole_if_possible
 from sortal.table.source import Table
 
 CANCELLED = ("cancelled", "canceled", "refunded", "returned", "void", "voided", "failed")
+MEANINGS = {
+    "recency_days": "days since the last purchase",
+    "orders": "distinct orders in the window",
+    "tenure_days": "days since the first purchase in the window",
+    "basket_size": "units in an average order",
+    "net_spend": "purchases less returns",
+    "order_value": "value of an average order",
+    "returned_share": "share of the value bought that came back",
+}
+MONEY_FIGURES = ("net_spend", "order_value", "returned_share")
 MERGE_ROWS = 2_000_000  # of partial totals, before they are merged to save memory
 
 
@@ -46,15 +57,27 @@ class RollUp:
     def has_money(self) -> bool:
         return bool(self.amount or self.price)
 
+    @property
+    def figure_names(self) -> list[str]:
+        return [name for name in MEANINGS if self.has_money or name not in MONEY_FIGURES]
+
+    @property
+    def names(self) -> list[str]:
+        """The customers' columns. A trait gives way to a figure of the same name."""
+        own = [self.customer, *self.figure_names, *self.mix_names()]
+        taken = {name.casefold() for name in own}
+        return own + [each.name for each in self.traits if each.name.casefold() not in taken]
+
     def mix_names(self) -> dict[str, tuple[Column, int]]:
+        """Return each share's column and level. Of two levels, one tells all."""
         return {
-            f"{each.name} {level.label} share": (each, code)
+            f"{each.name} {each.levels[code].label} share": (each, code)
             for each in self.mixes
-            for code, level in enumerate(each.levels[: 1 if each.other == 2 else None])
+            for code in ([each.yes or 0] if len(each.levels) == 2 else range(len(each.levels)))
         }
 
     def lines(self, block: pl.DataFrame) -> pl.DataFrame:
-        """Return each line's customer, order, day, money and units, and whether it is a purchase."""
+        """Return each line's customer, order, day, money and units, and if it is a purchase."""
 
         def numbers(column: Column | None, otherwise: float) -> pl.Series:
             values = column.values(block) if column else np.full(block.height, otherwise)
@@ -65,18 +88,16 @@ class RollUp:
         day = pl.Series(np.floor(self.date.values(block))).fill_nan(None)
         void = pl.repeat(False, block.height, eager=True)
         if self.status:
-            void = (
-                as_text(block[self.status])
-                .str.strip_chars()
-                .str.to_lowercase()
-                .is_in(CANCELLED)
-                .fill_null(False)
-            )
+            status = as_text(block[self.status]).str.strip_chars().str.to_lowercase()
+            void = status.is_in(CANCELLED).fill_null(False)
+        order = day
+        if self.order:
+            order = as_text(identifiers(block[self.order])).fill_null("day " + as_text(day))
         is_return = (money < 0) | (units < 0)
         return pl.DataFrame(
             {
                 "customer": identifiers(block[self.customer]),
-                "order": as_text(block[self.order]).fill_null(as_text(day)) if self.order else day,
+                "order": order,
                 "day": day,
                 "units": units,
                 "bought": ~is_return & ~void,
@@ -98,16 +119,16 @@ class RollUp:
     def _orders(self, as_of: int, block: pl.DataFrame) -> pl.DataFrame:
         day, inside = pl.col("day"), pl.col("day") > as_of - self.window
         counts = pl.col("bought") & inside
-        extras = {
-            f"mix {at}": each.values(block) == code
+        mixes = [
+            pl.Series(f"mix {at}", each.values(block) == code)
             for at, (each, code) in enumerate(self.mix_names().values())
-        }
-        extras |= {f"trait {at}": block[each.name] for at, each in enumerate(self.traits)}  # type: ignore[misc]
-        lines = (
-            self.lines(block)
-            .with_columns(**extras)
-            .filter(pl.col("customer").is_not_null(), day <= as_of)
-        )
+        ]
+        traits = [
+            identifiers(block[each.name]).alias(f"trait {at}")
+            for at, each in enumerate(self.traits)
+        ]
+        lines = self.lines(block).with_columns(*mixes, *traits)
+        lines = lines.filter(pl.col("customer").is_not_null(), day <= as_of)
         lines = lines.select(
             "customer",
             pl.when(counts).then("order"),
@@ -142,20 +163,14 @@ class RollUp:
             figures[name] = pl.when(orders > 0).then(pl.col(f"mix {at}") / pl.col("lines"))
         # Rounding hides the order in which the lines were added up.
         figures = {name: each.round(6) for name, each in figures.items()}
-        figures |= {
-            each.name: pl.col(f"trait {at}")
-            for at, each in enumerate(self.traits)
-            if each.name not in figures
-        }
-        return totals.select(
-            pl.col("customer").alias(self.customer),
-            *(each.alias(name) for name, each in figures.items()),
-        )
+        traits = {each.name: pl.col(f"trait {at}") for at, each in enumerate(self.traits)}
+        columns = traits | figures | {self.customer: whole_if_possible(totals["customer"])}
+        return totals.select(columns[name].alias(name) for name in self.names)
 
 
 def identifiers(cells: pl.Series) -> pl.Series:
     """Return identifiers without outer spaces, and null where there is none."""
-    if cells.dtype.is_numeric():
+    if cells.dtype.is_numeric() or cells.dtype.is_temporal() or cells.dtype == pl.Boolean:
         return cells
     text = as_text(cells).str.strip_chars()
     return text.set(text.str.to_lowercase().is_in(list(BLANKS)).fill_null(False), None)
