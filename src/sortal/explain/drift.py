@@ -13,10 +13,12 @@ import numpy as np
 from sortal.compute.arrays import Array
 from sortal.explain.figures import in_units, level_label, percent
 from sortal.model.baseline import Baseline, Shape
+from sortal.table.columns import Column
 
 FALSE_ALARMS = 0.001  # for a whole batch from the same population
 # Population stability index. Credit scoring has long read 0.1 as a shift, and 0.25 as a large one.
 SHIFT, LARGE_SHIFT = 0.1, 0.25
+NEW_VALUES = 0.02  # of the rows; a new category is the news, even if an old one moved further
 MORE_FAR = 0.03  # of the rows, beyond the share that was far before
 
 
@@ -25,7 +27,7 @@ def drift(
 ) -> dict[str, Any]:
     """`counts` has the new rows' counts for each of the baseline's shapes."""
     level = FALSE_ALARMS / (len(counts) + 2)
-    changed = [
+    changed: list[dict[str, Any]] = [
         {"name": shape.column.name, "shift": shift, "change": _in_words(shape, new)}
         for shape, new in zip(baseline.shapes, counts, strict=True)
         if (shift := _shift(shape.counts, new, level)) >= SHIFT
@@ -33,11 +35,7 @@ def drift(
     changed.sort(key=lambda entry: -entry["shift"])
     shares = 0.0 if sizes is None else _shift(baseline.sizes, sizes, level)
     rows, before = int(counts[0].sum()), baseline.far / baseline.rows
-    far_pair = (
-        np.array([baseline.far, baseline.rows - baseline.far]),
-        np.array([far or 0, rows - (far or 0)]),
-    )
-    more_far = (far or 0) / rows > before + MORE_FAR and _shift(*far_pair, level) > 0
+    more_far = far is not None and _are_more_far(baseline, far, rows, level)
     largest = max([shares, *(entry["shift"] for entry in changed)])
     return {
         "drifted": bool(changed or shares >= SHIFT or more_far),
@@ -50,43 +48,65 @@ def drift(
     }
 
 
+def _are_more_far(baseline: Baseline, far: int, rows: int, level: float) -> bool:
+    table = np.array([[baseline.far, baseline.rows - baseline.far], [far, rows - far]], float)
+    return far / rows > baseline.far / baseline.rows + MORE_FAR and _beats_chance(table, level)
+
+
 def _shift(old: Array, new: Array, level: float) -> float:
     """Return the stability index between two histograms, or 0 if chance could explain it."""
-    seen = old + new > 0
-    table = np.array([old[seen], new[seen]], float)
-    expected = np.outer(table.sum(axis=1), table.sum(axis=0)) / table.sum()
-    statistic = 2 * (table * np.log(np.maximum(table, 1e-300) / expected)).sum()  # the G-test
-    if (freedom := seen.sum() - 1) < 1:
+    table = np.array([old, new], float)[:, old + new > 0]
+    if table.shape[1] < 2 or not _beats_chance(table, level):
         return 0.0
-    score = ((max(statistic, 0) / freedom) ** (1 / 3) - 1 + 2 / (9 * freedom)) / math.sqrt(
-        2 / (9 * freedom)
-    )
-    shares = (table + expected / table.sum(axis=1, keepdims=True)) / (
-        table.sum(axis=1, keepdims=True) + 1
-    ) + 1e-4
-    index = float((shares[1] - shares[0]) @ np.log(shares[1] / shares[0]))
-    return index if score > NormalDist().inv_cdf(1 - level) else 0.0
+    # One made-up row, spread like all the rest, and a floor keep empty bins from counting for much.
+    pooled = table.sum(axis=0) / table.sum()
+    before, now = ((counts + pooled) / (counts.sum() + 1) + 1e-4 for counts in table)
+    return float((now - before) @ np.log(now / before))
+
+
+def _beats_chance(table: Array, level: float) -> bool:
+    """The G-test of two rows of counts, with Williams' correction for thin bins."""
+    rows, bins, total = table.sum(axis=1), table.sum(axis=0), table.sum()
+    freedom, seen = len(bins) - 1, table > 0
+    expected = np.outer(rows, bins) / total
+    statistic = 2 * table[seen] @ np.log(table[seen] / expected[seen])
+    # A bin that is nearly empty in both rows adds less than chance, not more, and needs none.
+    thin = (1 / np.maximum(bins, total / rows.min())).sum()
+    statistic /= 1 + max((total * (1 / rows).sum() - 1) * (thin - 1 / total), 0) / (6 * freedom)
+    # Wilson and Hilferty: the cube root of a chi-squared variable is close to normal.
+    variance = 2 / (9 * freedom)
+    score = (np.cbrt(statistic / freedom) - 1 + variance) / math.sqrt(variance)
+    return bool(score > NormalDist().inv_cdf(1 - level))
 
 
 def _in_words(shape: Shape, new: Array) -> str:
+    """Say what moved most, as in "40% are over $90, up from 10%"."""
+    what, before, now = (_moved_level if shape.column.is_category else _moved_range)(shape, new)
+    return f"{percent(now)} are {what}, {'up' if now > before else 'down'} from {percent(before)}"
+
+
+def _moved_level(shape: Shape, new: Array) -> tuple[str, float, float]:
     column, before, now = shape.column, shape.counts / shape.counts.sum(), new / new.sum()
-    gaps = now - before
-    if (
-        column.is_category
-        or abs(gaps[-1]) > np.abs(np.cumsum(gaps[:-1] + before[:-1] * gaps[-1])).max()
-    ):
-        code = int(np.abs(gaps).argmax()) if column.is_category else -1
-        code = column.other if column.is_category and gaps[column.other] > 0.02 else code
-        label = (
-            "blank"
-            if code == -1
-            else "a new value"
-            if code == column.other
-            else level_label(column, code)
-        )
-        return f"{percent(now[code])} are {label}; it was {percent(before[code])}"
-    cut = int(np.abs(np.cumsum(gaps[:-2])).argmax())
-    above = (each[cut + 1 : -1].sum() for each in (now, before))
-    return "{} are over {value}; it was {}".format(
-        *map(percent, above), value=in_units(shape.edges[cut], column)
+    if now[column.other] - before[column.other] > NEW_VALUES:
+        return "new or rare values", before[column.other], now[column.other]
+    code = int((now - before).argmax())
+    return "blank" if code == column.blank else level_label(column, code), before[code], now[code]
+
+
+def _moved_range(shape: Shape, new: Array) -> tuple[str, float, float]:
+    column, before, now = shape.column, shape.counts / shape.counts.sum(), new / new.sum()
+    # Among the rows that have a value, the share above each edge.
+    was_above, is_above = (
+        1 - np.cumsum(counts[:-2]) / max(counts[:-1].sum(), 1) for counts in (shape.counts, new)
     )
+    cut = int(np.abs(is_above - was_above).argmax())
+    if abs(now[-1] - before[-1]) > abs(is_above[cut] - was_above[cut]) * (1 - now[-1]):
+        return "blank", before[-1], now[-1]
+    return _above(shape.edges, cut, column), was_above[cut], is_above[cut]
+
+
+def _above(edges: Array, cut: int, column: Column) -> str:
+    is_date = column.kind == "date" or column.unit == "year"
+    if (common := np.nextafter(edges[cut], np.inf)) in edges:  # a value with a bin of its own
+        return f"{in_units(common, column)} or {'later' if is_date else 'more'}"
+    return f"{'after' if is_date else 'over'} {in_units(edges[cut], column)}"

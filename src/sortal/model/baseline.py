@@ -18,9 +18,8 @@ class Shape:
     counts: Array  # the last is of blanks
 
     def __post_init__(self) -> None:
-        if self.counts.shape != (
-            self.column.blank + 1 if self.column.is_category else len(self.edges) + 2,
-        ):
+        bins = self.column.blank + 1 if self.column.is_category else len(self.edges) + 2
+        if self.edges.ndim != 1 or not _are_counts(self.counts) or len(self.counts) != bins:
             raise ValueError("a shape needs a count for each bin")
 
     def count(self, values: Array) -> Array:
@@ -34,6 +33,10 @@ class Baseline:
     far: int  # rows that were atypical, or outliers
     rows: int
 
+    def __post_init__(self) -> None:
+        if not _are_counts(self.sizes) or not 0 <= self.far <= self.rows > 0:
+            raise ValueError("a baseline needs counts of rows")
+
     @classmethod
     def of(
         cls, columns: list[Column], values: Values, sizes: Array | None = None, far: int = 0
@@ -41,19 +44,25 @@ class Baseline:
         shapes = []
         for column in columns:
             own = values[column.name]
-            known, shares = own[~column.is_blank(own)], np.linspace(0, 1, BINS + 1)[1:-1]
-            edges = (
-                np.unique(np.quantile(known, shares, method="lower"))
-                if column.is_measure and len(known)
-                else np.zeros(1)
-            )
+            edges = np.zeros(1) if column.is_category else _edges(own[~np.isnan(own)])
             shapes.append(Shape(column, edges, _count(column, edges, own)))
-        return cls(
-            tuple(shapes),
-            np.zeros(0) if sizes is None else sizes,
-            int(far),
-            len(values[columns[0].name]),
-        )
+        rows = len(values[columns[0].name])
+        return cls(tuple(shapes), np.zeros(0) if sizes is None else sizes, int(far), rows)
+
+
+def _are_counts(counts: Array) -> bool:
+    return counts.ndim == 1 and bool((counts >= 0).all())
+
+
+def _edges(known: Array) -> Array:
+    """Return the top of each bin but the last."""
+    if not len(known):
+        return np.zeros(1)
+    edges = np.quantile(known, np.linspace(0, 1, BINS + 1)[1:-1], method="lower")
+    # A value that most rows share needs a bin of its own, or a move below it would not be seen.
+    common = np.unique(edges[1:][edges[1:] == edges[:-1]])
+    below = np.nextafter(common[common > known.min()], -np.inf)
+    return np.unique(np.r_[edges, below])
 
 
 def _count(column: Column, edges: Array, values: Array) -> Array:
