@@ -3,11 +3,16 @@ from . import metrics as metrics
 from .errors import InputError as InputError
 from .jobs.apply import apply as apply
 from .jobs.demo import demo as demo
+from .jobs.edit import edit as edit
 from .jobs.embed import embed as embed
 from .jobs.evaluate import evaluate as evaluate
+from .jobs.learn import learn as learn
 from .jobs.outliers import outliers as outliers
+from .jobs.pick import pick as pick
 from .jobs.result import Model as Model
 from .jobs.result import Result as Result
 from .jobs.result import load as load
 from .jobs.rules import rules as rules
 from .jobs.segment import segment as segment
+from .jobs.sql import sql as sql
+from .jobs.trial import trial as trial

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer
 
-from sortal.cli.shared import job_command, option
+from sortal.cli.shared import OPTIONS, job_command, option
 
 app = Typer(
     help="Find the groups in a table, describe each in a sentence, and say whether they are real.",
@@ -46,6 +46,9 @@ Dims = Annotated[
     float | None,
     option("N", "First reduce to N principal components, or to that share of variance."),
 ]
+Labels = Annotated[
+    list[str] | None, option("FILE", "A filled sheet from `pick`; repeat it for each round.")
+]
 Truth = Annotated[str | None, option("COL", "Known classes to score the segments against.")]
 METHODS = "auto, kmeans, kmedoids, gmm, meanshift, dbscan, hdbscan, ward, single, complete, average or divisive"
 
@@ -63,6 +66,13 @@ def segment(
     outcome: Outcome = None,
     value: Value = None,
     truth: Truth = None,
+    like: Annotated[
+        str | None,
+        option("MODEL", "Keep this model's numbers and names, for segments that are still there."),
+    ] = None,
+    before: Annotated[
+        str | None, option("ROWS", "With --like: the earlier run's rows, to show who moved where.")
+    ] = None,
     max_k: Annotated[int | None, option("N", "The most segments.")] = None,
     min_size: Annotated[
         float | None, option("N", "The least rows in a segment, or below 1 the least share.")
@@ -147,6 +157,45 @@ def embed(
     """Give each row a short vector: fewer columns, learnt vectors or a map."""
 
 
+@command("sortal pick customers.csv -n 40 --audit 100 --format xlsx")
+def pick(
+    data: Data,
+    n: Annotated[int, option("N", "How many rows to pick.", "-n", "--n")],
+    target: Annotated[
+        str | None, option("COL", "The labels so far; later rounds turn to where they leave doubt.")
+    ] = None,
+    labels: Labels = None,
+    groups: Annotated[str | None, option("COL", "Pick evenly from each of these groups.")] = None,
+    by: Annotated[
+        str | None, option("COL", "Make half the picks the rows that are highest in this.")
+    ] = None,
+    audit: Annotated[int, option("N", "Add N random rows, to test a model on.")] = 0,
+    text_model: TextModel = None,
+) -> None:
+    """Write the rows most worth labelling, as a sheet to fill in."""
+
+
+@command("sortal learn customers.csv --target kind --labels filled.xlsx")
+def learn(
+    data: Data,
+    target: Annotated[str, option("COL", "The column to predict; a blank is an unlabelled row.")],
+    labels: Labels = None,
+    model: Annotated[
+        str | None,
+        option("NAME", "centroid, linear, tree, forest, boosting or network. Default: the best."),
+    ] = None,
+    task: Annotated[
+        str | None, option("KIND", "Take the target for a category or a number.")
+    ] = None,
+    threshold: Annotated[
+        float | None, option("CHANCE", "Of two classes, predict the rare one from this chance on.")
+    ] = None,
+    dims: Dims = None,
+    text_model: TextModel = None,
+) -> None:
+    """Predict a category or a number from the rows that have a label."""
+
+
 @command("sortal evaluate customers.csv --groups tier")
 def evaluate(
     data: Data,
@@ -170,6 +219,80 @@ def apply(
     ] = None,
 ) -> None:
     """Use a saved model on new rows."""
+
+
+@command("sortal edit customers-segment --rename 2=Regulars --merge 3,4", without=("use", "ignore"))
+def edit(
+    model: SavedModel,
+    data: Annotated[
+        str | None, Argument(metavar="[DATA]", help="The rows, for a fresh report.")
+    ] = None,
+    rename: Annotated[
+        list[str] | None, option("N=NAME", "Name a segment; repeat it for each.")
+    ] = None,
+    merge: Annotated[
+        list[str] | None, option("N,N", "Make these segments one; repeat it for each set.")
+    ] = None,
+    outcome: Outcome = None,
+    value: Value = None,
+) -> None:
+    """Rename and merge segments, into a new model."""
+
+
+@command(
+    "sortal sql customers-segment --table customers --dialect postgres",
+    reads=False,
+    without=tuple(OPTIONS),
+)
+def sql(
+    model: SavedModel,
+    table: Annotated[str, option("NAME", "The table in the database.")],
+    dialect: Annotated[
+        str, option("NAME", "duckdb, postgres, sqlite, bigquery or snowflake. Default: duckdb.")
+    ] = "duckdb",
+    rules: Annotated[
+        bool, option(None, "Use the readable rules, which only come close to the model.", "--rules")
+    ] = False,
+    as_of: AsOf = None,
+) -> None:
+    """Print a query that assigns segments inside a database."""
+
+
+@command(
+    "sortal trial results.csv --groups segment --arm offer --outcome bought",
+    without=("use", "ignore", "show_ids"),
+)
+def trial(
+    data: Data,
+    groups: Annotated[str, option("COL", "The column that holds the segments.")],
+    arm: Annotated[str | None, option("COL", "What each row got.")] = None,
+    outcome: Annotated[
+        str | None, option("COL", "What came of it: yes or no, or an amount.")
+    ] = None,
+    model: Annotated[
+        str | None, option("MODEL", "Check that these segments were formed without arm or outcome.")
+    ] = None,
+    minimise: Annotated[
+        bool, option(None, "Less of the outcome is better, as with churn.", "--minimise")
+    ] = False,
+    plan: Annotated[
+        bool, option(None, "Assign --arms at random within the segments.", "--plan")
+    ] = False,
+    arms: Annotated[
+        list[str] | None, option("NAMES", "With --plan: the arms, with commas between.")
+    ] = None,
+    lift: Annotated[
+        float | None, option("SIZE", "With --plan: the difference to detect, such as 0.02.")
+    ] = None,
+    baseline: Annotated[
+        float | None, option("RATE", "With --plan: the usual rate, such as 0.1.")
+    ] = None,
+    next: Annotated[
+        str | None,
+        option("DATA", "Assign arms to these rows, favouring those that have done well."),
+    ] = None,
+) -> None:
+    """Say whether a campaign for each segment beats one campaign for all."""
 
 
 @command("sortal demo --rows 1000000", reads=False)

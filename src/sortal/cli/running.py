@@ -30,6 +30,9 @@ def run_job(name: str, arguments: dict[str, Any]) -> None:
             stream.reconfigure(errors="replace")
     with _exits(), _progress(not arguments.get("quiet") and sys.stderr.isatty()):
         result = getattr(sortal, name)(**arguments)
+        if isinstance(result, str):  # a query, and nothing else
+            print(result)
+            return
         folder = arguments.get("output") or result.save()
     if arguments.get("json"):
         print(json.dumps(result.summary, indent=1))

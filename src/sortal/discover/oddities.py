@@ -31,7 +31,7 @@ TYPICAL_COMPONENTS = 6
 def open_encoder(columns: list[Column], values: Values, texts: list[Encoding]) -> Encoder:
     """Standardise without pulling extremes in, since here they are what is looked for."""
     plain = [
-        (_levels if each.is_category else _line)(each, values[each.name])
+        (_levels if each.is_category else plain_line)(each, values[each.name])
         for each in columns
         if each.kind != "text"
     ]
@@ -42,7 +42,7 @@ def open_encoder(columns: list[Column], values: Values, texts: list[Encoding]) -
     return replace(encoder, projection=axes.directions[:, :MOST_WIDTH])
 
 
-def _line(column: Column, values: Array) -> Curve:
+def plain_line(column: Column, values: Array) -> Curve:
     known = sorted_known(values)
     trim = len(known) // 1000  # so that a slipped decimal point cannot flatten all other rows
     inner = known[trim : len(known) - trim]

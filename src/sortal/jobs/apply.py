@@ -86,11 +86,7 @@ def applied(
     run: Run, fitted: Any, as_of: object = None, history: Any = None
 ) -> tuple[Table, dict[str, Any]]:
     """Return the rows with the model's columns added, and what a summary says of them."""
-    if rollup := getattr(fitted, "rollup", None):
-        run.source = replace(run.source, table=_with_names(run.table, rollup.kinds))
-        roll_up(run, rollup, as_of, rollup.window)
-    elif as_of is not None:
-        raise InputError("--as-of is for a model that `segment --per` made.")
+    _rolled_up(run, fitted, as_of)
     names = {column.name: _counterpart(column, run) for column in fitted.columns}
     columns = _columns(run, fitted, names)
     add = _judge(run, fitted, history, names) if isinstance(fitted, OutlierModel) else fitted.apply
@@ -103,10 +99,26 @@ def applied(
     return rows, summary | {"columns": columns}
 
 
+def _rolled_up(run: Run, fitted: Any, as_of: object) -> None:
+    if rollup := getattr(fitted, "rollup", None):
+        run.source = replace(run.source, table=_with_names(run.table, rollup.kinds))
+        roll_up(run, rollup, as_of, rollup.window)
+    elif as_of is not None:
+        raise InputError("--as-of is for a model that `segment --per` made.")
+
+
+def in_model_terms(run: Run, fitted: SegmentModel, as_of: object = None) -> None:
+    """Make the run's table one that the model can be given as it is."""
+    _rolled_up(run, fitted, as_of)
+    needed = [each.name for each in fitted.columns]
+    run.source = replace(run.source, table=_with_names(run.table, needed))
+
+
 def _with_names(table: Table, needed: Collection[str]) -> Table:
     """Spell the columns that a model needs as it does."""
     names = {
-        find(name, table.schema, f"The model needs {name}, but in the log"): name for name in needed
+        find(name, table.schema, f"The model needs {name}, but in the data"): name
+        for name in needed
     }
     return (
         table

@@ -12,6 +12,7 @@ import polars as pl
 
 from sortal.errors import InputError
 from sortal.jobs.options import check_format
+from sortal.model.segments import SegmentModel
 from sortal.report.page import notebook_view, page
 from sortal.report.terminal import terminal_view
 from sortal.store.folder import SUMMARY, fresh_folder, staged
@@ -136,3 +137,9 @@ def as_model(model: "Model | Result | str | os.PathLike[str]") -> Model:
     if not isinstance(model, Model | Result):
         raise InputError(f"Expected a model, a result or a path; got {type(model).__name__}.")
     return model.model if isinstance(model, Result) else model
+
+
+def segment_model(model: "Model | Result | str | os.PathLike[str]", asker: str) -> SegmentModel:
+    if not isinstance(fitted := as_model(model).fitted, SegmentModel):
+        raise InputError(f"{asker} takes a model that `segment` made.")
+    return fitted

@@ -130,6 +130,8 @@ def _lowest_that_fits(mine: Callable[[int], Any], too_low: int, most: int) -> tu
 def _surprising(
     run: Run, baskets: Baskets, items: int, confidence: float | None
 ) -> tuple[Itemsets, Rules]:
+    baskets = _without_echoes(baskets, items)
+
     def mine(least: int) -> Itemsets:
         return frequent_itemsets(baskets, least, LONGEST, USUAL_SETS)
 
@@ -141,6 +143,16 @@ def _surprising(
         run.notes.append(f"Only rules that hold in {least:,} baskets or more were tried.")
     found = surprising_rules(sets, items)
     return sets, found.take(found.figures(sets)[1] >= (confidence or 0))
+
+
+def _without_echoes(baskets: Baskets, items: int) -> Baskets:
+    """Of items that are always in the same baskets, two say all that there is to say."""
+    owners, tokens = baskets.owners, np.random.default_rng(0).random(baskets.size)
+    marks = pl.Series(np.bincount(baskets.items, tokens[owners], items)).to_frame("mark")
+    kept = (
+        marks.select(pl.int_range(pl.len()).over("mark") < 2).to_series().to_numpy()[baskets.items]
+    )
+    return Baskets.from_pairs(owners[kept], baskets.items[kept], baskets.size)
 
 
 def _table(sets: Itemsets, found: Rules, names: list[str], by_lift: bool) -> pl.DataFrame:

@@ -1,36 +1,35 @@
 """The `segment` job: find, judge and explain groups."""
 
+import itertools
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import Any, Unpack
 
-import numpy as np
-
-from sortal.compute.arrays import Array
 from sortal.discover.finding import Finding, Settings, share_of
+from sortal.discover.lineage import carried_on, lineage
 from sortal.discover.search import find_segments, method_named
 from sortal.discover.vectors import text_segments
 from sortal.discover.verdicts import conclude
 from sortal.errors import InputError
 from sortal.explain.figures import percent
 from sortal.explain.flat_map import MAP_ROWS
-from sortal.explain.portraits import names_of, sketch
-from sortal.explain.truth import against_truth
 from sortal.jobs import describing
-from sortal.jobs.describing import Subject, describe, id_column
+from sortal.jobs.apply import expecting, in_model_terms
 from sortal.jobs.options import Pairs, Shared, number, pairs
 from sortal.jobs.per_customer import plan_rollup, roll_up
 from sortal.jobs.reducing import reduced
-from sortal.jobs.result import HOLDS_ROWS, Result
+from sortal.jobs.result import HOLDS_ROWS, Result, as_model, segment_model
 from sortal.jobs.run import Run, running
+from sortal.jobs.segments_told import Telling, moves
 from sortal.model.segments import Segment, SegmentModel
-from sortal.table.columns import Column
-from sortal.table.logs import days_in
+from sortal.table.columns import Column, Values, values_of
 from sortal.table.names import Names, find
+from sortal.table.periods import days_in
 from sortal.table.roles import Roles
+from sortal.table.rollup import RollUp
 from sortal.table.sampling import Sample
 from sortal.table.scaling import weighted
-from sortal.table.source import Table
 
 TEXT_DIMS = 20  # for a named method on text
 
@@ -44,6 +43,8 @@ def segment(
     outcome: Names = None,
     value: str | None = None,
     truth: str | None = None,
+    like: Any = None,
+    before: Any = None,
     max_k: int | None = None,
     min_size: float | None = None,
     weight: Pairs = None,
@@ -85,12 +86,28 @@ def segment(
         covariance=covariance,
     )
     parts = {"order": order, "date": date, "amount": amount, "quantity": quantity, "price": price}
-    if not per and any((as_of, window, *parts.values())):
+    old = None if like is None else segment_model(like, "--like")
+    if not per and not (old and old.rollup) and any((as_of, window, *parts.values())):
         raise InputError(
             "--as-of, --window and the log's columns need --per, to say whose the lines are."
         )
-    with running("segment", data, shared) as run:
-        rollup = roll_up(run, plan_rollup(run, per, parts), as_of, days_in(window)) if per else None
+    if before is not None and not old:
+        raise InputError("--before needs --like, the model that gave those rows their segments.")
+    with running("segment", data, shared, partial(expecting, old) if old else replace) as run:
+        if old:
+            run.other_inputs += [
+                str(Path(each).resolve())
+                for each in (as_model(like).path, before)
+                if isinstance(each, str | Path)
+            ]
+            in_model_terms(run, old, as_of)
+        rollup = (
+            old.rollup
+            if old
+            else roll_up(run, plan_rollup(run, per, parts), as_of, days_in(window))
+            if per
+            else None
+        )
         truth = run.column(truth, "--truth")
         roles = run.roles(outcome, classes={truth: "the known classes, named in --truth"})
         roles, weights = _weighted(describing.truth_column(roles, truth), weight)
@@ -100,9 +117,27 @@ def segment(
         settings = replace(settings, min_share=share_of(min_size, len(run.table)), weights=weights)
         method, sample = method_named(method, settings), run.sample(roles)
         finding = _find(run, roles, sample, method, settings, dims, text_model)
+        earlier = values_of(old.columns, sample.frame) if old else {}
+        if (
+            old
+            and not settings.given
+            and finding.chosen.method == "kmeans"
+            and (same := carried_on(old, earlier, settings))
+        ):
+            finding, roles, sample = (
+                same,
+                roles.using(old.columns),
+                replace(sample, values=sample.values | earlier),
+            )
         roles = roles.leaving_out(finding.chosen.left_out)
-        result = _explained(run, roles, sample, finding, value, truth)
-        return run.deliver(replace(result, fitted=replace(result.fitted, rollup=rollup)))
+        telling, model = _told(run, roles, sample, finding, rollup)
+        telling = replace(telling, value=value, truth=truth)
+        if old:
+            telling, model = _inherited(telling, model, old, earlier)
+        result = telling.result(model, by_size=not old)
+        if old and before is not None:
+            result.summary["moves"] = moves(run, roles, result, old, before)
+        return run.deliver(result)
 
 
 def _find(
@@ -156,74 +191,48 @@ def _weighted(roles: Roles, given: Pairs) -> tuple[Roles, dict[str, float] | Non
     return roles, {name: each for name, each in weights.items() if each} or None
 
 
-def _explained(
-    run: Run, roles: Roles, sample: Sample, finding: Finding, value: str | None, truth: str | None
-) -> Result:
-    chosen, k = finding.chosen, finding.chosen.grouping.k
-    unnamed = tuple(Segment(at + 1, "") for at in range(k))
-    parts = chosen.encoder, chosen.grouping, finding.certainty
-    model = SegmentModel(
-        *parts, unnamed, chosen.method, finding.verdict, run.source.findings.habits
-    )
-    found = model.place(sample.values).segment
-    portraits = sketch(describing.in_telling_order(roles.used, chosen.echoing), sample, found, k)
-    order = _largest_first(np.bincount(found + 1, minlength=k + 1)[1:])
-    names = names_of([portraits[at] for at in order], roles.used)
-    named = tuple(Segment(at + 1, names[place]) for at, place in enumerate(np.argsort(order)))
-    model, rows, order = _placed(run, replace(model, segments=named), order)
-
-    ids = id_column(run.added_names(model.adds)["segment"], [each.id for each in model.segments])
-    renumbered = np.append(np.argsort(order), -1)[found]
-    subject = Subject(roles, sample, model.encoder, renumbered, [portraits[at] for at in order])
-    described = describe(run, rows, ids, subject, value)
-    entries = [
-        {"id": own.id, "name": own.name, **entry, "stability": float(chosen.stability.segments[at])}
-        for own, entry, at in zip(model.segments, described.segments, order, strict=True)
-    ]
-    segments = tuple(
-        Segment(each["id"], each["name"], each["share"], each["sentence"]) for each in entries
-    )
+def _told(
+    run: Run, roles: Roles, sample: Sample, finding: Finding, rollup: RollUp | None
+) -> tuple[Telling, SegmentModel]:
+    chosen, used = finding.chosen, [each.name for each in roles.used]
     _note_method(run, finding)
-    summary = {
-        "k": k,
-        "method": chosen.method,
-        "verdict": finding.verdict,
+    if rollup:  # later logs need not have the columns that were only described
+        rollup = replace(rollup, traits=tuple(each for each in rollup.traits if each.name in used))
+    unnamed = tuple(Segment(at + 1, "") for at in range(chosen.grouping.k))
+    parts = (
+        chosen.encoder,
+        chosen.grouping,
+        finding.certainty,
+        unnamed,
+        chosen.method,
+        finding.verdict,
+    )
+    facts = {
         "stability": chosen.stability.overall,
         "evidence": finding.evidence,
-        "natural_groups": describing.natural_groups(
-            chosen.natural, finding.verdict, order, entries
-        ),
         "confidence_is": finding.confidence,
-        "outcomes": [column.name for column in roles.outcomes],
-        "value": value,
-        "n_noise": int(described.profile.sizes[-1]),
-        "segments": entries,
-        "columns": described.columns,
         **chosen.details,
     }
-    if truth:
-        summary["truth"] = against_truth(described.profile.histograms[truth])
-    far = model.apply(sample.frame)["atypical"].sum()
-    baseline = run.baseline(
-        model.columns, sample, np.bincount(renumbered + 1, minlength=k + 1), int(far)
+    extras = [{"stability": float(each)} for each in chosen.stability.segments]
+    telling = Telling(run, roles, sample, facts, extras, chosen.natural, echoing=chosen.echoing)
+    return telling, SegmentModel(*parts, run.source.findings.habits, rollup=rollup)
+
+
+def _inherited(
+    telling: Telling, model: SegmentModel, old: SegmentModel, earlier: Values
+) -> tuple[Telling, SegmentModel]:
+    """Give the segments that are still there their old numbers and names, and the rest new ones."""
+    found = lineage(old, earlier, model.place(telling.sample.values).segment, len(model.segments))
+    fresh = itertools.count(old.last_id + 1)
+    segments = tuple(
+        Segment(old.segments[was].id, old.segments[was].name)
+        if was >= 0
+        else Segment(next(fresh), "")
+        for was in found.heirs
     )
-    return run.finish(
-        rows, summary, replace(model, segments=segments, baseline=baseline), **described.pictures
-    )
-
-
-def _placed(run: Run, model: SegmentModel, order: Array) -> tuple[SegmentModel, Table, Array]:
-    """Place every row. `order` is the sample's guess at the order of size, and seldom wrong."""
-    ids = id_column(run.added_names(model.adds)["segment"], list(range(1, len(order) + 1)))
-    rows = run.with_added(model.in_order(order).apply, model.adds, "Placing the rows")
-    truly = order[_largest_first(rows.total(partial(describing.sizes_in, ids)))]
-    if (truly != order).any():
-        rows = run.with_added(model.in_order(truly).apply, model.adds, "Placing the rows")
-    return model.in_order(truly), rows, truly
-
-
-def _largest_first(sizes: Array) -> Array:
-    return np.argsort(-sizes, kind="stable")
+    extras = [own | change for own, change in zip(telling.extras, found.changes, strict=True)]
+    telling = replace(telling, extras=extras, facts=telling.facts | {"vanished": found.vanished})
+    return telling, replace(model, segments=segments, last_id=old.last_id)
 
 
 def _note_method(run: Run, finding: Finding) -> None:

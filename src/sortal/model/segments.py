@@ -1,6 +1,7 @@
 """A fitted segmentation: an encoder, a grouping, and named segments."""
 
-from dataclasses import dataclass, replace
+import re
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import polars as pl
@@ -20,6 +21,10 @@ class Segment:
     name: str
     share: float = 0.0  # of the rows that it was fitted on
     sentence: str = ""
+    rule: str = "TRUE"
+    rule_precision: float = 0.0
+    middle: Array = field(default_factory=lambda: np.zeros(0))  # of its encoded rows
+    radius: float = 0.0  # their root mean square distance from that
 
 
 @dataclass(frozen=True)
@@ -46,6 +51,10 @@ class SegmentModel:
     habits: Habits
     baseline: Baseline | None = None
     rollup: RollUp | None = None
+    segment_column: str = "segment"  # with a prefix, if the table had one of its own
+    rules_fallback: int = 0  # the segment for a row that meets no rule; 0 for none
+    rules_agreement: float = 0.0
+    last_id: int = 0  # the highest number ever used, so that a new segment never takes an old one's
 
     adds = ("segment", "segment_name", "confidence", "atypical")
 
@@ -54,6 +63,10 @@ class SegmentModel:
         sizes = self.encoder.width, self.certainty.far.shape, len(self.segments)
         if sizes != (width, (components,), self.grouping.k):
             raise ValueError("the parts of the model do not fit together")
+        if not re.fullmatch("(sortal_)*segment", self.segment_column):
+            raise ValueError("that is no name for the column of segments")
+        if self.baseline and len(self.baseline.sizes) != self.grouping.k + 1:
+            raise ValueError("the baseline needs a size for each segment")
 
     @property
     def columns(self) -> list[Column]:
@@ -79,9 +92,12 @@ class SegmentModel:
         )
         return pl.DataFrame(dict(zip(self.adds, columns, strict=True)))
 
-    def in_order(self, order: Array) -> "SegmentModel":
-        """Return the model with the segments at these positions numbered 1, 2, 3 and so on."""
-        segments = tuple(replace(self.segments[at], id=new) for new, at in enumerate(order, 1))
+    def in_order(self, order: Array, renumber: bool) -> "SegmentModel":
+        """Return the model with its segments in this order and, with `renumber`, numbered from 1."""
+        segments = tuple(
+            replace(self.segments[at], id=new) if renumber else self.segments[at]
+            for new, at in enumerate(order, 1)
+        )
         return replace(
             self, grouping=self.grouping.renumbered(np.argsort(order)), segments=segments
         )

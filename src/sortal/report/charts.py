@@ -308,6 +308,58 @@ def bars(
     )
 
 
+def line(x: list[float], y: list[float], titles: tuple[str, str]) -> Figure:
+    trace = {"x": x, "y": y, "mode": "lines+markers", "line": {"color": INK}}
+    return figure(
+        [trace],
+        260,
+        xaxis={"title": titles[0], "rangemode": "tozero"},
+        yaxis={"title": titles[1], "rangemode": "tozero"},
+    )
+
+
+def moves(found: dict[str, Any], segments: list[dict[str, Any]]) -> Figure:
+    then = {int(id): f"{id}. {name}" for id, name in found["names_before"].items()} | {
+        None: "Not there before"
+    }
+    now = {each["id"]: "{id}. {name}".format(**each) for each in segments} | {None: "Gone"}
+    counts = {(each["from"], each["to"]): each["rows"] for each in found["counts"]}
+    table = [[counts.get((source, target), 0) for target in now] for source in then]
+    return flows([table], [list(then.values()), list(now.values())])
+
+
+def arm_means(segments: list[dict[str, Any]], is_rate: bool) -> Figure:
+    """Draw each arm's mean in each segment, with its interval."""
+    traces = []
+    for place, cells in enumerate(zip(*(each["arms"] for each in segments), strict=True)):
+        known = [(at, cell) for at, cell in enumerate(cells) if cell["rows"]]
+        reach = {
+            "array": [cell["high"] - cell["mean"] for _, cell in known],
+            "arrayminus": [cell["mean"] - cell["low"] for _, cell in known],
+        }
+        x = [at + 0.6 * ((place + 0.5) / len(cells) - 0.5) for at, _ in known]
+        look = {"mode": "markers", "marker": {"color": colour(place), "size": 8}, "hoverinfo": "y"}
+        traces.append(
+            {
+                "x": x,
+                "y": [cell["mean"] for _, cell in known],
+                "name": text(cells[0]["arm"], 30),
+                "error_y": reach | {"width": 0},
+                **look,
+            }
+        )
+    legend = {"orientation": "h", "yanchor": "bottom", "y": 1}
+    x_axis = _ticks([shortened(str(each["id"]), 18) for each in segments])
+    return figure(
+        traces,
+        340,
+        xaxis=x_axis,
+        yaxis={"tickformat": ".0%"} if is_rate else {},
+        showlegend=True,
+        legend=legend,
+    )
+
+
 def _ticks(labels: list[Any]) -> dict[str, Any]:
     return {
         "tickvals": list(range(len(labels))),

@@ -4,7 +4,7 @@ import re
 import textwrap
 from collections.abc import Callable, Iterator
 
-from sortal.explain.figures import counted, percent
+from sortal.explain.figures import counted, listed, percent
 from sortal.report import wording
 from sortal.report.wording import Summary
 
@@ -56,6 +56,7 @@ def _segments(summary: Summary) -> Iterator[str]:
             each(summary)
             for each in (
                 wording.log,
+                wording.changes,
                 wording.boundaries,
                 wording.set_aside,
                 wording.noise,
@@ -116,6 +117,42 @@ def _embedded(summary: Summary) -> Iterator[str]:
         yield f"   {each['token']} is near {', '.join(each['nearest'])}."
 
 
+def _picked(summary: Summary) -> Iterator[str]:
+    yield _size(summary)
+    yield wording.picked(summary)
+    yield f"Fill in the column {summary['label_column']}, and give the sheet to `sortal learn --labels`."
+
+
+def _learnt(summary: Summary) -> Iterator[str]:
+    yield _size(summary)
+    yield from (wording.learnt(summary), wording.how_learnt(summary), wording.more_labels(summary))
+    yield "It leans most on " + listed([each["name"] for each in summary["importance"][:4]]) + "."
+
+
+def _edited(summary: Summary) -> Iterator[str]:
+    if "stability" in summary:
+        yield from _segments(summary)
+    else:
+        yield from (
+            f"{each['id']}. {each['name']} ({percent(each['share'])})"
+            for each in summary["segments"]
+        )
+
+
+def _tried(summary: Summary) -> Iterator[str]:
+    yield from wording.trial(summary)
+    for each in summary["segments"][:MOST_SEGMENTS]:
+        if summary["stage"] == "analysis":
+            yield f"   {each['id']}: " + ", ".join(
+                f"{cell['arm']} {wording.level(cell['mean'], summary)}" for cell in each["arms"]
+            )
+        else:
+            yield f"   {each['id']}: " + ", ".join(
+                f"{arm} {rows:,}"
+                for arm, rows in zip(summary["arm_names"], each["rows"], strict=True)
+            )
+
+
 VIEWS: dict[str, Callable[[Summary], Iterator[str]]] = {
     "segment": _segments,
     "evaluate": _segments,
@@ -123,4 +160,8 @@ VIEWS: dict[str, Callable[[Summary], Iterator[str]]] = {
     "outliers": _outliers,
     "rules": _rules,
     "embed": _embedded,
+    "edit": _edited,
+    "trial": _tried,
+    "pick": _picked,
+    "learn": _learnt,
 }

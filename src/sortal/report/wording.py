@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from sortal.explain.figures import counted, listed, percent
+from sortal.explain.figures import counted, figure, listed, percent
 
 Summary = dict[str, Any]
 VERDICTS = {
@@ -142,3 +142,120 @@ def embedded(summary: Summary) -> str:
     if summary["method"] == "map":
         return f"{size}, with rows that are alike close together."
     return f"{size}, from vectors learnt for {summary['n_tokens']:,} words, items or values."
+
+
+def picked(summary: Summary) -> str:
+    reasons = [
+        f"{count} {'at random, for the audit' if why == 'audit' else why}"
+        for why, count in summary["reasons"].items()
+    ]
+    return f"{counted(len(summary['picked']), 'row')} to label: {listed(reasons)}."
+
+
+def learnt(summary: Summary) -> str:
+    target, found = summary["target"], summary["figures"]
+    if not found:
+        return f"How well {target} is predicted is not known yet. {summary['why_untested']}"
+    if summary["task"] == "number":
+        error, low, high, plain = (
+            figure(found[key]) for key in ("error", "low", "high", "baseline")
+        )
+        return f"{target} is off by {error} on average ({low} to {high}); always guessing the middle is off by {plain}."
+    right, low, high, plain = (
+        percent(found[key]) for key in ("accuracy", "low", "high", "baseline")
+    )
+    accuracy = (
+        f"right for {right} of rows ({low} to {high}); always guessing the commonest gets {plain}."
+    )
+    if not found.get("is_rare"):
+        return f"{target} is {accuracy}"
+    precision = (
+        f"{percent(found['precision'])} of the rows it flags are right"
+        if found["precision"] is not None
+        else "it flags no row"
+    )
+    return (
+        f"For {target} “{found['rare_class']}”: {precision}, it finds {percent(found['recall'])} of them, and its "
+        f"top tenth holds {found['top_decile_lift']:.1f} times their share. It is {accuracy}"
+    )
+
+
+def how_learnt(summary: Summary) -> str:
+    text = (
+        f"{summary['target']} was taken for a {summary['task']} ({summary['task_reason']}). The model is "
+        f"{summary['model']}, from {counted(summary['n_labelled'], 'label')}"
+    )
+    text += " spread to the unlabelled rows." if summary["used_unlabelled_rows"] else "."
+    if summary["tested_on"] == "audit":
+        return f"{text} The figures are from {counted(summary['n_tested'], 'audit row')}, which it never saw."
+    return text + " The figures are from cross-validation, on rows held out in turn." * bool(
+        summary["tested_on"]
+    )
+
+
+def more_labels(summary: Summary) -> str:
+    if not (curve := summary["learning_curve"]):
+        return "With so few labels, more will very likely help."
+    return (
+        "More labels would help: the error is still falling."
+        if curve["more_would_help"]
+        else "More labels would help little: the error has levelled off."
+    )
+
+
+def changes(summary: Summary) -> str:
+    if "vanished" not in summary:
+        return ""
+    said = [
+        f"{each['id']} split from {each['split_from']}"
+        if "split_from" in each
+        else f"{each['id']} {listed(each['change']).replace('new', 'is new')}"
+        for each in summary["segments"]
+        if each["change"]
+    ]
+    said += [f"{each['id']} ({each['name']}) vanished" for each in summary["vanished"]]
+    return (
+        f"Since the earlier model: {'; '.join(said[:20])}."
+        if said
+        else "The segments are as they were in the earlier model."
+    )
+
+
+def level(value: float | None, summary: Summary) -> str:
+    return "none" if value is None else f"{value:.1%}" if summary["is_rate"] else figure(value)
+
+
+def trial(summary: Summary) -> list[str]:
+    """Return a headline, and a sentence or two to go under it."""
+    rows = counted(summary["n_rows"], "row")
+    if summary["stage"] == "next":
+        return [
+            f"{rows} assigned, each segment leaning to the arms that have done best in it.",
+            "Keep arm_probability with the results: the analysis uses it to stay unbiased.",
+        ]
+    if summary["stage"] == "plan":
+        before, after = (
+            level(each, summary)
+            for each in (summary["baseline"], summary["baseline"] + summary["lift"])
+        )
+        short = sum(min(each["rows"]) < summary["rows_needed_each"] for each in summary["segments"])
+        return [
+            f"{rows} assigned to {len(summary['arm_names'])} arms, at random within each segment.",
+            f"To see {before} become {after} within one segment takes {summary['rows_needed_each']:,} rows for each arm, "
+            f"{summary['rows_needed']:,} in all. {counted(short, 'segment')} of {len(summary['segments'])} cannot supply that.",
+        ]
+    gain, low, high = (
+        f"{100 * summary[key]:+.1f}" if summary["is_rate"] else figure(summary[key])
+        for key in ("gain", "gain_low", "gain_high")
+    )
+    best = summary["best_single_arm"]
+    plain = level(next(each["mean"] for each in summary["arms"] if each["arm"] == best), summary)
+    detail = f"With “{best}” for all, {summary['outcome']} is {plain}. An arm for each segment gains {gain}{' points' * summary['is_rate']} a row ({low} to {high}), measured on rows that played no part in choosing."
+    if summary["helps"]:
+        return [f"A campaign for each segment beats sending “{best}” to all.", detail]
+    return [
+        f"Targeting {'barely beats' if summary['gain'] > 0 else 'does not beat'} sending “{best}” to all"
+        + ", and the gain could be chance." * (summary["gain"] > 0)
+        + "." * (summary["gain"] <= 0),
+        detail,
+    ]

@@ -5,6 +5,7 @@ import io
 import json
 import math
 import zipfile
+import zlib
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -25,7 +26,7 @@ _MODULES = {
     "table.baskets": "Cells",
     "anomaly.forest": "Forest",
     "anomaly.nearness": "Nearness",
-    "supervised.plain": "Linear Trees Network",
+    "supervised.plain": "Trees Network",
     "model.assigners": "Centres Mixture Exemplars",
     "model.placing": "Grouping",
     "model.baseline": "Baseline Shape",
@@ -34,7 +35,7 @@ _MODULES = {
     "model.habitual": "Habitual",
     "model.rules": "RuleModel",
     "model.embedding": "EmbedModel TokenModel Atlas",
-    "model.predictor": "PredictorModel Classes Interval",
+    "model.predictor": "PredictorModel Classes Interval Reach",
 }
 PARTS = {name: f"sortal.{module}" for module, names in _MODULES.items() for name in names.split()}
 _BAD_ARCHIVE = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError)

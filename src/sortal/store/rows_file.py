@@ -2,7 +2,8 @@
 
 import codecs
 import io
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -82,7 +83,7 @@ def _xlsx(table: Table, path: Path) -> None:
     options = {"constant_memory": True, "strings_to_formulas": False, "strings_to_urls": False}
     options |= {"nan_inf_to_errors": True, "use_zip64": True}
     packed = io.BytesIO()
-    with xlsxwriter.Workbook(packed, options | {"tmpdir": path.parent}) as book:
+    with _plain_errors(), xlsxwriter.Workbook(packed, options | {"tmpdir": path.parent}) as book:
         sheet = book.add_worksheet("rows")
         sheet.freeze_panes(1, 0)
         frame = pl.DataFrame([_for_excel(cells) for cells in table.collect()])
@@ -99,6 +100,17 @@ def _xlsx(table: Table, path: Path) -> None:
                 elif cell is not None:
                     sheet.write(line, place, cell, styles[place])
     path.write_bytes(packed.getbuffer())
+
+
+@contextmanager
+def _plain_errors() -> Iterator[None]:
+    """XlsxWriter wraps the OSError of a full disk in an error of its own."""
+    from xlsxwriter.exceptions import FileCreateError
+
+    try:
+        yield
+    except FileCreateError as error:
+        raise error.args[0] from None
 
 
 def _write_text(sheet: Any, line: int, place: int, text: str, *style: Any) -> None:

@@ -15,8 +15,7 @@ from sortal.compute.arrays import Array
 from sortal.compute.bins import bin_of
 from sortal.itemsets.mining import Baskets
 from sortal.table.columns import Column, Values, as_text
-from sortal.table.files import _unzipped as unzipped
-from sortal.table.files import expand
+from sortal.table.files import expand, unzipped
 from sortal.table.names import folded
 from sortal.table.reading import Findings, Reading
 from sortal.table.rollup import identifiers

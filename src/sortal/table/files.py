@@ -88,7 +88,7 @@ def _partition_values(path: Path, frame: pl.DataFrame) -> list[pl.Expr]:
 
 def read_bytes(data: bytes, name: str, reading: Reading, findings: Findings) -> pl.DataFrame:
     if data.startswith(b"\x1f\x8b"):
-        data = _unzipped(data, name)
+        data = unzipped(data, name)
     if not data or data.isspace():
         raise InputError(f"{name} is empty.")
     if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
@@ -136,7 +136,7 @@ def _read_json(data: bytes, name: str, is_array: bool) -> pl.DataFrame:
         raise _damaged(name, error) from None
 
 
-def _unzipped(data: bytes, name: str) -> bytes:
+def unzipped(data: bytes, name: str) -> bytes:
     result = io.BytesIO()
     try:
         with gzip.GzipFile(fileobj=stream_of(data)) as packed:

@@ -12,7 +12,6 @@ from sortal.table import meanings
 from sortal.table.columns import Column, as_text
 from sortal.table.kinds import SURVEY_ROWS, Assessed
 from sortal.table.names import words
-from sortal.table.periods import days_in as days_in
 from sortal.table.rollup import CANCELLED, RollUp, identifiers
 from sortal.table.sampling import scrambled_text
 from sortal.table.source import Table

@@ -105,6 +105,8 @@ def names_a_protected_trait(name: str) -> bool:
 
 def was_added_by_sortal(name: str, others: list[str]) -> bool:
     """A plain name such as `segment` counts only beside the telltale column that came with it."""
-    return name.startswith("sortal_") or any(
-        name in group and telltale in others for telltale, group in _ADDED.items()
+    return (
+        name.startswith("sortal_")
+        or (name.startswith("probability_") and "label_doubt" in others)
+        or any(name in group and telltale in others for telltale, group in _ADDED.items())
     )

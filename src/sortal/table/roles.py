@@ -23,6 +23,7 @@ class Role:
     described: bool = True
     is_outcome: bool = False
     extent: tuple[float, float] = (0.0, 0.0)
+    other_share: float = 0.0
 
     def entry(self) -> dict[str, Any]:
         """Return what a summary says of the column."""
@@ -52,6 +53,24 @@ class Roles:
 
     def __getitem__(self, name: str) -> Role:
         return self._by_name[name]
+
+    def using(self, columns: list[Column]) -> "Roles":
+        """Use just these columns, as a model knows them."""
+        theirs = {each.name: each for each in columns}
+
+        def revised(role: Role) -> Role:
+            if column := theirs.get(role.column.name):
+                return replace(
+                    role,
+                    column=column,
+                    used=True,
+                    reason="used by the model",
+                    described=column.kind != "text",
+                    is_outcome=False,
+                )
+            return replace(role, used=False, reason="not used by the model") if role.used else role
+
+        return Roles(tuple(map(revised, self.all)))
 
     def leaving_out(self, reasons: Mapping[str, str]) -> "Roles":
         def revised(role: Role) -> Role:
@@ -105,7 +124,12 @@ def assign_roles(
         objection = "not named in --use" if asked else _objection(each)
         return Role(column, not objection, objection or each.reason)
 
-    roles = Roles(tuple(replace(role(each), extent=each.extent) for each in columns))
+    roles = Roles(
+        tuple(
+            replace(role(each), extent=each.extent, other_share=each.other_share)
+            for each in columns
+        )
+    )
     if not roles.used and not asked:
         roles = Roles(tuple(_as_last_resort(each, ignored) for each in roles.all))
     if not roles.used:

@@ -50,6 +50,28 @@ def draw(
     return Sample(positions, frame, values_of([*held, *by], frame))
 
 
+def draw_among(
+    table: Table,
+    by: Sequence[Column],
+    held: Sequence[Column],
+    marked: Array,
+    sizes: tuple[int, int],
+    seed: int,
+) -> Sample:
+    """Draw up to so many of the marked rows, and after them up to so many of the others."""
+    hashes = np.concatenate(list(table.map(partial(_value_hashes, by), "Drawing a sample")))
+    sides = np.flatnonzero(marked), np.flatnonzero(~marked)
+    positions = np.concatenate(
+        [
+            rows[_lowest(hashes[rows], size, seed)]
+            for rows, size in zip(sides, sizes, strict=True)
+            if len(rows)
+        ]
+    )
+    frame = table.take(positions)
+    return Sample(positions, frame, values_of(list(held), frame))
+
+
 def _lowest(hashes: Array, size: int, seed: int) -> Array:
     """Return the rows with the lowest keys. Each repeat of a row has a key of its own."""
     share = (size + 8 * size**0.5 + 30) / len(hashes)  # all but surely, enough keys lie below this

@@ -1,0 +1,42 @@
+"""The space in which rows that are close together are likely to share a label."""
+
+import numpy as np
+
+from sortal.discover.finding import Settings
+from sortal.discover.prepared import FEW_COLUMNS
+from sortal.discover.relevance import ties_among
+from sortal.discover.straighten import straighten
+from sortal.table.columns import Values
+from sortal.table.encoder import Curve, Encoder, Encoding
+from sortal.table.scaling import weighted
+
+LEAST_WEIGHT = 0.1
+ROWS = 3_000
+CATEGORY_WEIGHT = 0.5
+
+
+def likeness(encoder: Encoder, values: Values, settings: Settings) -> Encoder:
+    """Weigh each column by its ties to the others, since classes show as such ties."""
+    plain: list[Encoding] = [each for each in encoder.encodings if each.column.kind != "text"]
+    if len(plain) <= FEW_COLUMNS:
+        return encoder
+    strength = ties_among([each.column for each in plain], values).strength
+    for each in (
+        each for each in plain if isinstance(each, Curve) and strength.get(each.column.name) == 0
+    ):
+        if straighten(
+            each.column, values[each.column.name][:ROWS], settings.generator(9), False
+        ).has_modes:
+            strength[each.column.name] = np.inf
+    tied = [each for each in strength.values() if 0 < each < np.inf]
+    if len(tied) < 2:
+        return encoder
+    usual = float(np.median(tied))
+    weights = {
+        each.column.name: np.clip((own / usual) ** 0.5, LEAST_WEIGHT, 1)
+        * (CATEGORY_WEIGHT if each.column.is_category else 1)
+        if (own := strength.get(each.column.name, 0))
+        else LEAST_WEIGHT**2
+        for each in plain
+    }
+    return weighted(encoder, weights)

@@ -1,0 +1,209 @@
+"""Render a segment model as one SQL query, from the same description that `apply` runs."""
+
+import string
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from sortal.compute.arrays import Array
+from sortal.explain.dialects import Dialect
+from sortal.model.assigners import Centres, Mixture
+from sortal.model.segments import SegmentModel
+from sortal.table.cells import BLANKS, NO, YES
+from sortal.table.columns import LARGEST, Column, level_key
+from sortal.table.encoder import Curve, Encoder, Lookup
+
+MOST_WIDTH = 1_500  # PostgreSQL selects at most 1,664 columns
+MOST_ARGUMENTS = 100  # SQLite's functions take 127
+_ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
+Layer = dict[str, str]  # names, and their expressions over the layer before
+
+
+def obstacle(model: SegmentModel) -> str | None:
+    """Say why SQL cannot express a model, if it cannot."""
+    if any(each.kind == "text" for each in model.columns):
+        return "it reads free text"
+    if not isinstance(model.grouping.assigner, Centres | Mixture):
+        return "it compares each row with stored rows"
+    encoder = model.encoder.source or model.encoder
+    return "it is too wide" if sum(each.width for each in encoder.encodings) > MOST_WIDTH else None
+
+
+def segment_expression(model: SegmentModel, dialect: Dialect) -> str:
+    """Return the segment of a row of the table `t`. Working columns stay inside a subquery."""
+    cells = {
+        f"v{at}": value_of(each, f"t.{dialect.column(each.name)}", dialect)
+        for at, each in enumerate(model.columns)
+    }
+    layers = [cells, *_encoded(model.encoder, list(cells))]
+    assigner, axes = model.grouping.assigner, list(layers[-1])
+    costs = (
+        _mixture_costs(assigner, axes, dialect)
+        if isinstance(assigner, Mixture)
+        else _centre_costs(assigner, axes)
+    )  # type: ignore[arg-type]
+    layers.append({f"c{at}": cost for at, cost in enumerate(costs)})
+    ids = [model.segments[at].id for at in model.grouping.segment_of]
+    choices = " ".join(f"WHEN c{at} THEN {id}" for at, id in enumerate(ids))
+    layers.append({"segment": f"CASE {_extreme(dialect.least, list(layers[-1]))} {choices} END"})
+    query = ""
+    for depth, layer in enumerate(layers):
+        listed = ",\n    ".join(f"{expression} AS {name}" for name, expression in layer.items())
+        query = f"SELECT\n    {listed}" + (
+            f"\n  FROM ({query}{dialect.fence}) AS step{depth}" if query else ""
+        )
+    return f"({query})"
+
+
+def value_of(column: Column, cell: str, dialect: Dialect) -> str:
+    """Return what `Column.values` does: a number or NULL, or the code of a level."""
+    if column.is_category:
+        text = f"LOWER(TRIM({dialect.text.format(cell)}))"
+        lists = [*(_spellings(column, code) for code in range(column.other)), BLANKS]
+        codes = (*range(column.other), column.blank)
+        tests = (
+            f"WHEN {text} IN ({', '.join(map(dialect.literal, sorted(each)))}) THEN {code}"
+            for each, code in zip(lists, codes, strict=True)
+        )
+        return f"CASE WHEN {cell} IS NULL THEN {column.blank} {' '.join(tests)} ELSE {column.other} END"
+    value = {"date": dialect.days, "time": dialect.hours}.get(column.unit, dialect.number).format(
+        cell
+    )
+    for stand_in in column.stand_ins:
+        value = f"NULLIF({value}, {real(stand_in)})"
+    return value
+
+
+def _spellings(column: Column, code: int) -> set[str]:
+    if column.yes is not None:
+        return set(YES if code == column.yes else NO) | {"1.0" if code == column.yes else "0.0"}
+    texts = {text.strip(" ") for text in column.levels[code].spellings}
+    keys = {level_key(text) for text in texts}
+    whole = {f"{key}.0" for key in keys if key.removeprefix("-").isdecimal()}
+    # SQLite lowers only ASCII letters.
+    return (
+        {text.lower() for text in texts}
+        | {text.translate(_ASCII_LOWER) for text in texts}
+        | keys
+        | whole
+    )
+
+
+def real(number: float) -> str:
+    """With an exponent, every dialect takes a number for a float."""
+    text = f"{number:.17g}" if abs(number) > 1e4 else f"{number:.12g}"
+    text += "" if "e" in text else "e0"
+    return f"({text})" if number < 0 else text
+
+
+def _encoded(encoder: Encoder, cells: list[str]) -> list[Layer]:
+    layers = _encoded(encoder.source, cells) if encoder.source else []
+    names = (
+        [f"p{int(each.column.name.removeprefix('dim_')) - 1}" for each in encoder.encodings]
+        if layers
+        else cells
+    )
+    axes: list[str] = []
+    for encoding, cell in zip(encoder.encodings, names, strict=True):
+        axes += [_curve(encoding, cell)] if isinstance(encoding, Curve) else _lookup(encoding, cell)  # type: ignore[arg-type]
+    layers.append({f"e{at}": axis for at, axis in enumerate(axes)})
+    if encoder.projection is not None:
+        shifts = (
+            np.zeros(encoder.width)
+            if encoder.centre is None
+            else -encoder.centre @ encoder.projection
+        )
+        layers.append(
+            {
+                f"p{at}": _sum(layers[-1], *each)
+                for at, each in enumerate(zip(encoder.projection.T, shifts, strict=True))
+            }
+        )
+    return layers
+
+
+def _curve(curve: Curve, cell: str) -> str:
+    starts, heights, slopes = curve.pieces
+    pieces = " ".join(
+        f"WHEN {cell} <= {real(knot)} THEN {real(height)}"
+        + (f" + {real(slope)} * ({cell} - {real(start)})" if slope else "")
+        for knot, start, height, slope in zip(curve.knots, starts, heights, slopes, strict=False)
+    )
+    blank = "NULL" if curve.blank is None else real(curve.blank)
+    return f"CASE WHEN {cell} IS NULL OR ABS({cell}) > {LARGEST:g} THEN {blank} {pieces} ELSE {real(heights[-2])} END"
+
+
+def _lookup(lookup: Lookup, cell: str) -> list[str]:
+    expressions = []
+    for axis in lookup.vectors.T:
+        values, counts = np.unique(axis, return_counts=True)
+        usual = values[counts.argmax()]
+        others = " ".join(
+            f"WHEN {code} THEN {real(axis[code])}" for code in np.flatnonzero(axis != usual)
+        )
+        expressions.append(
+            f"CASE {cell} {others} ELSE {real(usual)} END" if others else real(usual)
+        )
+    return expressions
+
+
+def _sum(terms: Iterable[str], weights: Array, constant: float = 0.0) -> str:
+    parts = [
+        f"{real(weight)} * {term}" for term, weight in zip(terms, weights, strict=True) if weight
+    ]
+    parts += [real(constant)] * bool(constant or not parts)
+    while len(parts) > MOST_ARGUMENTS:  # in brackets, since parsers limit an expression's depth
+        parts = [f"({' + '.join(parts[at : at + 30])})" for at in range(0, len(parts), 30)]
+    return " + ".join(parts)
+
+
+def _extreme(function: str, terms: Sequence[str]) -> str:
+    if len(terms) > MOST_ARGUMENTS:
+        terms = [_extreme(function, terms[at : at + 50]) for at in range(0, len(terms), 50)]
+    return terms[0] if len(terms) == 1 else f"{function}({', '.join(terms)})"
+
+
+def _centre_costs(assigner: Centres, axes: list[str]) -> list[str]:
+    """Leave out the part of each distance that is the same for all centres."""
+    centres = assigner.centres.astype(np.float64)
+    if assigner.metric == "manhattan":
+        return [
+            _sum(
+                (f"ABS({axis} - {real(at)})" for axis, at in zip(axes, centre, strict=True)),
+                np.ones(len(axes)),
+            )
+            for centre in centres
+        ]
+    if assigner.metric == "cosine":
+        return [_sum(axes, -centre / (np.linalg.norm(centre) or 1)) for centre in centres]
+    return [_sum(axes, -2 * centre, centre @ centre) for centre in centres]
+
+
+def _mixture_costs(mixture: Mixture, axes: list[str], dialect: Dialect) -> list[str]:
+    numbers, costs = [axes[at] for at in mixture.numbers], []
+    blanks = [f"CASE WHEN {each} IS NULL THEN 1 ELSE 0 END" for each in numbers]
+    for own, (means, factor, precision) in enumerate(
+        zip(mixture.means, mixture.factors, mixture.precisions, strict=True)
+    ):
+        gaps = [
+            f"COALESCE({each} - {real(mean)}, 0)" for each, mean in zip(numbers, means, strict=True)
+        ]
+        squared = _sum(
+            (f"POWER({_sum(gaps, column)}, 2)" for column in factor.T), np.ones(len(gaps))
+        )
+        reliefs = [
+            f"CASE WHEN {each} IS NULL THEN POWER({_sum(gaps, row / row[at] ** 0.5)}, 2) ELSE 0 END"
+            for at, (each, row) in enumerate(zip(numbers, precision, strict=True))
+        ]
+        squared = f"({squared} - {_extreme(dialect.greatest, reliefs or ['0'])})"
+        if mixture.tails:
+            squared = (
+                f"{real(mixture.tails + len(numbers))} * LN(1 + {squared} / {real(mixture.tails)})"
+            )
+        rest = _sum(
+            [*axes, *blanks],
+            np.r_[mixture.level_costs[own], mixture.blank_costs[own]],
+            mixture.constants[own],
+        )
+        costs.append(f"{squared} + {rest}")
+    return costs

@@ -1,0 +1,134 @@
+"""From a table with some labels to what a predictor is learnt from."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import polars as pl
+
+from sortal.compute.arrays import Array
+from sortal.discover.finding import Settings
+from sortal.discover.learning import Lesson
+from sortal.errors import InputError
+from sortal.jobs.describing import in_telling_order
+from sortal.jobs.labels import ROW, WHY
+from sortal.jobs.options import reading_from
+from sortal.jobs.run import Run
+from sortal.table.columns import Column, as_floats
+from sortal.table.kinds import MOST_CLASSES
+from sortal.table.names import match
+from sortal.table.roles import Roles
+from sortal.table.rollup import identifiers
+from sortal.table.sampling import Sample, draw_among
+
+TASKS = {
+    "category": "category",
+    "classification": "category",
+    "number": "number",
+    "regression": "number",
+}
+MOST_CODES = 15  # whole numbers with more distinct values than this are amounts
+LESSON_CELLS, UNLABELLED_ROWS = 30_000_000, 12_000
+
+
+@dataclass(frozen=True)
+class Prepared:
+    lesson: Lesson
+    roles: Roles
+    target: Column
+    sample: Sample  # the lesson's rows
+    why: str  # the target was taken for what it was
+
+    @property
+    def positions(self) -> Array:
+        return self.sample.positions[: len(self.lesson.targets)]
+
+
+def lesson_from(
+    run: Run,
+    target: str,
+    task: str | None,
+    dims: float | None,
+    text_model: str | None,
+    held_out: Array | None = None,
+) -> Prepared:
+    """Rows that are `held_out` count as unlabelled."""
+    kind, why = _task(run, target, task)
+    run.shared = {**run.shared, "kind": {**reading_from(run.shared).kinds, target: kind}}
+    reserved = {
+        name: "added by sortal"
+        for name in (ROW, WHY)
+        if WHY in run.table.schema and name in run.table.schema
+    }
+    part = {target: "the target"}
+    roles = (
+        run.roles(classes=part, reserved=reserved)
+        if kind == "category"
+        else run.roles(reserved=reserved | part)
+    )
+    column = roles[target].column
+    if column.kind == "constant" or (column.is_category and len(column.levels) < 2):
+        raise InputError(f"{target} needs labels of at least two different values.")
+    if roles[target].other_share:
+        raise InputError(
+            f"{target} has over {MOST_CLASSES:,} different values, too many for classes."
+        )
+    known = np.concatenate(list(run.table.map(partial(_is_labelled, column))))
+    known[held_out if held_out is not None else []] = False
+    most = max(LESSON_CELLS // len(roles.used), UNLABELLED_ROWS)
+    sample = draw_among(
+        run.table, roles.used, [*roles.used, column], known, (most, UNLABELLED_ROWS), run.seed
+    )
+    if (count := min(int(known.sum()), most)) < known.sum():
+        run.notes.append(
+            f"The model was fitted on a sample of {count:,} of the {known.sum():,} labelled rows."
+        )
+    if count < 2:
+        raise InputError(f"{target} has too few labels to learn from.")
+    columns, targets = in_telling_order(roles.used), sample.values[target][:count]
+    lesson = Lesson(
+        columns,
+        sample.values,
+        targets,
+        len(column.levels),
+        run.texts(roles, sample, text_model),
+        dims,
+        Settings(run.seed),
+    )
+    return Prepared(lesson, roles, column, sample, why)
+
+
+def _is_labelled(column: Column, block: pl.DataFrame) -> Array:
+    return ~column.is_blank(column.values(block))
+
+
+def _task(run: Run, target: str, task: str | None) -> tuple[str, str]:
+    told = {match(name, [target]): kind for name, kind in reading_from(run.shared).kinds.items()}
+    if task := task or told.get(target):
+        if task not in TASKS:
+            raise InputError(f"--task must be category or number; got {task!r}.")
+        return TASKS[task], "as asked"
+    distinct = pl.concat(run.table.map(partial(_distinct, target))).unique()
+    if distinct.is_empty():
+        raise InputError(f"{target} has no labels yet. Fill some in; `sortal pick` says which.")
+    values = as_floats(distinct, "number")
+    if (
+        distinct.dtype == pl.Boolean
+        or distinct.dtype.is_temporal()
+        or np.isnan(values).mean() > 0.1
+    ):
+        return "category", "its values are words"
+    if len(values) == 2 or (
+        (values == np.floor(values)).all()
+        and len(values) <= MOST_CODES
+        and np.nanmax(np.abs(values)) < 100
+    ):
+        return (
+            "category",
+            f"it has only {len(values)} different values; --task number overrules that",
+        )
+    return "number", "its values are amounts; --task category overrules that"
+
+
+def _distinct(name: str, block: pl.DataFrame) -> pl.Series:
+    return identifiers(block[name]).drop_nulls().unique().sort().head(2 * MOST_CLASSES)

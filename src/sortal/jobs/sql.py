@@ -1,0 +1,62 @@
+"""The `sql` job: a query that assigns segments inside a database."""
+
+import datetime
+import os
+
+from sortal.errors import InputError
+from sortal.explain.dialects import Dialect, dialect_named
+from sortal.explain.figures import percent
+from sortal.explain.query import obstacle, segment_expression
+from sortal.explain.rollup_query import customers_query
+from sortal.jobs.result import Model, Result, segment_model
+from sortal.model.segments import SegmentModel
+
+
+def sql(
+    model: Model | Result | str | os.PathLike[str],
+    table: str,
+    *,
+    dialect: str = "duckdb",
+    rules: bool = False,
+    as_of: object = None,
+) -> str:
+    """Return one query that gives the table's columns and `segment`.
+
+    For a model made with `per`, `table` is the log, and the query gives one row a customer.
+    """
+    fitted, speech = segment_model(model, "sql"), dialect_named(dialect)
+    if not rules and (why := obstacle(fitted)):
+        raise InputError(
+            f"SQL cannot express this model, because {why}. --rules gives its readable rules "
+            f"instead, which agree with it on {percent(fitted.rules_agreement)} of rows."
+        )
+    source, opening = speech.table(table), ""
+    if fitted.rollup:
+        source, opening = (
+            "sortal_customers",
+            customers_query(fitted.rollup, source, _day(as_of), speech),
+        )
+    elif as_of is not None:
+        raise InputError("--as-of is for a model that `segment --per` made.")
+    if rules:
+        opening = f"-- These rules agree with the model on {percent(fitted.rules_agreement)} of rows.\n{opening}"
+    segment = _by_rules(fitted, speech) if rules else segment_expression(fitted, speech)
+    return f"{opening}SELECT t.*, {segment} AS {fitted.segment_column}\nFROM {source} AS t"
+
+
+def _by_rules(model: SegmentModel, dialect: Dialect) -> str:
+    """The most precise rule that holds decides; a row that meets none goes to the fallback."""
+    ordered = sorted(model.segments, key=lambda each: -each.rule_precision)
+    cases = "".join(f"\n  WHEN {dialect.translated(each.rule)} THEN {each.id}" for each in ordered)
+    return f"CASE{cases}\n  ELSE {model.rules_fallback or 'NULL'} END"
+
+
+def _day(as_of: object) -> int | None:
+    try:
+        return (
+            None
+            if as_of is None
+            else (datetime.date.fromisoformat(str(as_of)[:10]) - datetime.date(1970, 1, 1)).days
+        )
+    except ValueError:
+        raise InputError(f"--as-of takes a date such as 2024-12-31; got {as_of}.") from None

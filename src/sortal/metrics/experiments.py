@@ -1,0 +1,127 @@
+"""The arithmetic of a trial: each segment's best arm, what choosing them gains, and the next wave."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from sortal.compute.arrays import Array
+
+Z, POWER_Z = 1.959964, 0.841621  # for 95% intervals, and 80% power
+FOLDS = 10
+# Each fold's arms are chosen on the rows that score the other folds, which ties the folds together.
+# With no real differences that can double the variance; this much keeps false gains well under 5%.
+CROSSING = 1.6
+LEAST_ODDS = 0.15  # of an even share; every arm keeps some, so that the analysis stays possible
+DRAWS = 4_000
+
+
+@dataclass(frozen=True)
+class Cells:
+    """Sums of 1, w, wy, w², w²y and w²y² for each (fold, segment, arm), where w is one over the
+    odds of a row's arm. They add up over blocks."""
+
+    sums: Array
+
+    @classmethod
+    def of(
+        cls, places: tuple[Array, ...], shape: tuple[int, ...], outcomes: Array, weights: Array
+    ) -> "Cells":
+        cells = np.ravel_multi_index(places, shape)
+        terms = (
+            weights**0,
+            weights,
+            weights * outcomes,
+            weights**2,
+            weights**2 * outcomes,
+            (weights * outcomes) ** 2,
+        )
+        return cls(
+            np.array([np.bincount(cells, each, math.prod(shape)).reshape(shape) for each in terms])
+        )
+
+    def __add__(self, other: "Cells") -> "Cells":
+        return Cells(self.sums + other.sums)
+
+    def over(self, *axes: int) -> "Cells":
+        return Cells(self.sums.sum(axis=tuple(axis + 1 for axis in axes)))
+
+    @property
+    def counts(self) -> Array:
+        return self.sums[0]
+
+    @property
+    def means(self) -> Array:
+        return self.sums[2] / np.where(self.sums[1], self.sums[1], np.nan)
+
+    @property
+    def effective(self) -> Array:
+        """The rows of equal weight that would tell as much."""
+        return self.sums[1] ** 2 / np.where(self.sums[3], self.sums[3], 1)
+
+    @property
+    def variances(self) -> Array:
+        """Of the means. A row's worth of everyone's spread keeps a cell of all zeros from certainty."""
+        count, total, first, squares, cross, second = self.sums
+        overall = second.sum() / squares.sum() - (first.sum() / total.sum()) ** 2
+        own = np.maximum(second - 2 * self.means * cross + self.means**2 * squares, 0) / np.where(
+            squares, squares, 1
+        )
+        return (
+            (own * count + max(overall, 0)) / np.maximum(count, 1) / np.maximum(self.effective, 1)
+        )
+
+
+def arm_values(cells: Cells) -> Array:
+    """Return what each arm would give if all rows got it; `cells` is by segment and arm."""
+    shares, means = cells.counts.sum(axis=1), cells.means
+    return (
+        np.nan_to_num(np.where(np.isnan(means), cells.over(1).means[:, None], means)).T
+        @ shares
+        / shares.sum()
+    )
+
+
+def best_arms(cells: Cells) -> tuple[Array, int]:
+    """Return each segment's best arm, and the best single arm."""
+    return np.nan_to_num(cells.means, nan=-np.inf).argmax(axis=1), int(arm_values(cells).argmax())
+
+
+def gain(cells: Cells) -> tuple[float, float]:
+    """Return the gain a row from each segment's own arm over one arm for all, and its standard error.
+
+    Both are chosen without the fold that scores them, so luck is not counted as gain.
+    """
+    whole = cells.over(0)
+    shares, segments = whole.counts.sum(axis=1) / whole.counts.sum(), np.arange(len(whole.counts))
+    is_tried, estimate, variance = whole.counts > 1, 0.0, 0.0
+    for fold in range(cells.counts.shape[0]):
+        own = Cells(cells.sums[:, fold])
+        arms, single = best_arms(Cells(whole.sums - own.sums))
+        signs = np.zeros(whole.counts.shape)
+        signs[segments, arms] += 1
+        signs[:, single] -= 1
+        signs *= (shares * (is_tried[segments, arms] & is_tried[:, single]))[:, None]
+        part = own.sums[1] / np.where(
+            whole.sums[1], whole.sums[1], 1
+        )  # this fold's share of each cell
+        centred = np.nan_to_num(own.means - whole.over(1).means[:, None])
+        estimate += float((signs * part * centred).sum())
+        variance += float(np.nansum(signs**2 * part * whole.variances))
+    return estimate, math.sqrt(CROSSING * variance)
+
+
+def thompson_odds(cells: Cells, rng: np.random.Generator) -> Array:
+    """Return, for each segment, each arm's chance of being its best, but never too near 0."""
+    overall = cells.over(0, 1)
+    spread = overall.variances * overall.effective
+    means = np.where(cells.counts > 0, cells.means, overall.means)
+    errors = np.sqrt(np.where(cells.counts > 1, cells.variances, spread))
+    winners = (means + errors * rng.standard_normal((DRAWS, *means.shape))).argmax(axis=2)
+    chances = (winners[..., None] == np.arange(means.shape[1])).mean(axis=0)
+    return LEAST_ODDS / means.shape[1] + (1 - LEAST_ODDS) * chances
+
+
+def rows_needed(variance: float, other_variance: float, lift: float) -> int:
+    """Return the rows for each arm that show a lift four times in five, at the 5% level."""
+    return math.ceil((Z + POWER_Z) ** 2 * (variance + other_variance) / lift**2)

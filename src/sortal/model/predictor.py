@@ -1,0 +1,125 @@
+"""A fitted predictor of a category or a number."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from sortal.compute.arrays import Array
+from sortal.compute.blocks import cut_every
+from sortal.compute.nearest import nearest_centre
+from sortal.model.baseline import Baseline
+from sortal.supervised.plain import Plain, softmax
+from sortal.table.columns import Column, Values, values_of
+from sortal.table.encoder import Encoder
+from sortal.table.names import distinct
+from sortal.table.reading import Habits
+
+CACHED_CELLS = 1 << 21
+UNREACHED = 0.1  # of its lead over an even split, that a class keeps where no label reaches
+
+
+@dataclass(frozen=True)
+class Reach:
+    """Which parts of the table the labels reach, as centres in an encoder's space."""
+
+    encoder: Encoder
+    centres: Array
+    reached: Array
+
+
+@dataclass(frozen=True)
+class Classes:
+    """With a `threshold`, the `rare` class is predicted from that chance on."""
+
+    labels: tuple[str, ...]
+    dtype: str  # "text", "whole", "real" or "boolean": how the target was written
+    sharpness: float
+    rare: int
+    threshold: float | None = None
+    reach: Reach | None = None
+
+    def chances(self, scores: Array, values: Values) -> Array:
+        chances = softmax(scores * self.sharpness)
+        if self.reach:
+            far = ~self.reach.reached[
+                nearest_centre(self.reach.encoder.encode(values), self.reach.centres)
+            ]
+            chances[far] = UNREACHED * chances[far] + (1 - UNREACHED) / len(self.labels)
+        return chances
+
+    def decide(self, chances: Array) -> Array:
+        if self.threshold is None:
+            return chances.argmax(axis=1)
+        return np.where(chances[:, self.rare] >= self.threshold, self.rare, 1 - self.rare)
+
+    def cells(self, codes: Array) -> pl.Series:
+        labels = pl.Series(self.labels)
+        if self.dtype == "boolean":
+            return (labels == "true").gather(codes)
+        return labels.cast(
+            {"whole": pl.Int64, "real": pl.Float64}.get(self.dtype, pl.String)
+        ).gather(codes)
+
+
+@dataclass(frozen=True)
+class Interval:
+    """The errors below and above an estimate, with straight lines between these estimates."""
+
+    estimates: Array
+    below: Array
+    above: Array
+
+
+@dataclass(frozen=True)
+class PredictorModel:
+    target: str
+    kind: str
+    encoder: Encoder
+    plain: Plain
+    answer: Classes | Interval
+    habits: Habits
+    baseline: Baseline | None = None
+
+    @property
+    def adds(self) -> tuple[str, ...]:
+        if isinstance(self.answer, Interval):
+            return "predicted", "low", "high", "label_doubt"
+        chances = distinct([f"probability_{label}" for label in self.answer.labels])
+        return "predicted", "confidence", "label_doubt", *chances
+
+    @property
+    def columns(self) -> list[Column]:
+        return self.encoder.columns
+
+    def scores(self, values: Values) -> Array:
+        cuts = cut_every(len(values[self.columns[0].name]), CACHED_CELLS // self.encoder.width + 1)
+        return np.concatenate(
+            [self.plain.scores(self.encoder.encode(values, rows)) for rows in cuts]
+        )
+
+    def apply(self, block: pl.DataFrame, doubt: Array | None = None) -> pl.DataFrame:
+        """New rows have no label to doubt, and so `label_doubt` is blank unless it is given."""
+        values, answer = values_of(self.columns, block), self.answer
+        scores = self.scores(values)
+        doubts = pl.Series(
+            np.full(block.height, np.nan) if doubt is None else doubt.round(4)
+        ).fill_nan(None)
+        if isinstance(answer, Interval):
+            estimates = scores[:, 0]
+            ends = (
+                estimates + np.interp(estimates, answer.estimates, each)
+                for each in (answer.below, answer.above)
+            )
+            columns = [*(pl.Series(each).round_sig_figs(9) for each in (estimates, *ends)), doubts]
+        else:
+            chances = answer.chances(scores, values)
+            codes = answer.decide(chances)
+            chances = chances.round(6)
+            columns = [
+                answer.cells(codes),
+                chances[np.arange(len(codes)), codes],
+                doubts,
+                *chances.T,
+            ]
+        return pl.DataFrame(dict(zip(self.adds, columns, strict=True)))

@@ -1,0 +1,1 @@
+"""Predictors for arrays: fitted by scikit-learn, and kept as plain arrays."""

@@ -1,0 +1,90 @@
+"""Copy scikit-learn's fitted models into plain arrays. Only this module reaches their private parts."""
+
+from typing import Any
+
+import numpy as np
+
+from sortal.compute.arrays import Array
+from sortal.supervised.plain import Network, Plain, Trees
+
+ABSENT = -30.0  # the score of a class that the training rows lacked
+
+
+def export(model: Any, classes: int) -> Plain:
+    """`classes` is 0 for a number. The model may have met only some of them."""
+    if hasattr(model, "_predictors"):
+        return _boosted(model, classes)
+    if hasattr(model, "tree_") or hasattr(model, "estimators_"):
+        return _forest(model, classes)
+    if hasattr(model, "coefs_"):
+        weights, biases = model.coefs_, model.intercepts_
+    else:
+        weights, biases = [np.atleast_2d(model.coef_).T], [np.atleast_1d(model.intercept_)]
+    last = (
+        _for_all_classes(weights[-1], model, classes, 0),
+        _for_all_classes(biases[-1], model, classes, ABSENT),
+    )
+    return Network((*weights[:-1], last[0]), (*biases[:-1], last[1]))
+
+
+def _for_all_classes(values: Array, model: Any, classes: int, absent: float) -> Array:
+    """Widen the last axis to all classes. With two, scikit-learn keeps only the second's score."""
+    if not classes:
+        return values
+    result = np.full((*values.shape[:-1], classes), absent, np.float64)
+    result[..., model.classes_] = 0
+    result[..., model.classes_[-values.shape[-1] :]] = values
+    return result
+
+
+def _forest(model: Any, classes: int) -> Trees:
+    trees = [each.tree_ for each in getattr(model, "estimators_", [model])]
+    parts = [
+        (
+            tree.children_left < 0,
+            tree.feature,
+            tree.children_left,
+            tree.children_right,
+            tree.missing_go_to_left,
+            tree.threshold,
+            _for_all_classes(tree.value[:, 0] / len(trees), model, classes, 0),
+        )
+        for tree in trees
+    ]
+    return _joined(parts, np.zeros(classes or 1), are_votes=classes > 0)
+
+
+def _boosted(model: Any, classes: int) -> Trees:
+    outputs = np.eye(model.n_trees_per_iteration_)
+    parts = [
+        (
+            nodes["is_leaf"] > 0,
+            nodes["feature_idx"],
+            nodes["left"],
+            nodes["right"],
+            nodes["missing_go_to_left"],
+            nodes["num_threshold"],
+            _for_all_classes(np.outer(nodes["value"], outputs[output]), model, classes, 0),
+        )
+        for round in model._predictors
+        for output, nodes in enumerate(each.nodes for each in round)
+    ]
+    return _joined(
+        parts, _for_all_classes(model._baseline_prediction.ravel(), model, classes, ABSENT), False
+    )
+
+
+def _joined(trees: list[tuple[Array, ...]], base: Array, are_votes: bool) -> Trees:
+    sizes = [len(tree[0]) for tree in trees]
+    roots = np.cumsum([0, *sizes[:-1]])
+    is_leaf, columns, lefts, rights, blank_left, cuts, values = map(
+        np.concatenate, zip(*trees, strict=True)
+    )
+    lefts, rights = (each + np.repeat(roots, sizes) for each in (lefts, rights))
+    nodes = np.column_stack([columns, lefts, rights, np.where(blank_left, lefts, rights)]).astype(
+        np.int32
+    )
+    nodes[is_leaf, 0], nodes[is_leaf, 1] = -1, np.arange(is_leaf.sum())
+    return Trees(
+        roots.astype(np.int32), nodes, cuts, values[is_leaf].astype(np.float32), base, are_votes
+    )

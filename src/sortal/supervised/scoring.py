@@ -1,0 +1,70 @@
+"""Figures for predictions that were made without seeing their rows."""
+
+import numpy as np
+
+from sortal.compute.arrays import Array
+from sortal.supervised.plain import softmax
+
+COVERAGE = 0.9
+ROWS_A_BAND, MOST_BANDS = 300, 5
+
+
+def folds_of(targets: Array, classes: int, count: int) -> Array:
+    """Deal the rows, which are in a random order, into folds with like shares of the classes."""
+    folds = np.empty(len(targets), np.intp)
+    folds[np.argsort(targets, kind="stable") if classes else np.arange(len(targets))] = (
+        np.arange(len(targets)) % count
+    )
+    return folds
+
+
+def losses(scores: Array, targets: Array, classes: int) -> Array:
+    """Return each row's Brier score, once calibrated, or its squared error."""
+    if not classes:
+        return np.square(scores[:, 0] - targets)
+    shares = softmax(scores * sharpness_for(scores, targets))
+    shares[np.arange(len(targets)), targets] -= 1
+    return np.square(shares).sum(axis=1)
+
+
+def sharpness_for(scores: Array, targets: Array) -> float:
+    """Return the factor on the scores that makes their chances truest (Guo and others, 2017).
+
+    The targets are softened by a row's worth of doubt, so a few rows all right give no certainty.
+    """
+    scores, targets, doubt = scores[:5000], targets[:5000], 1 / (min(len(targets), 5000) + 2)
+    scores = np.maximum(scores - scores.max(axis=1, keepdims=True), -60)
+    others = np.sort(scores, axis=1)[:, -2]
+    wanted = (1 - doubt) * scores[np.arange(len(targets)), targets] + doubt * others
+    factors = np.geomspace(0.02, 12, 40)
+    fits = [
+        (factor * wanted - np.log(np.exp(factor * scores).sum(axis=1))).sum() for factor in factors
+    ]
+    return float(factors[np.argmax(fits)])
+
+
+def bands_for(estimates: Array, targets: Array) -> tuple[Array, Array, Array]:
+    """Return estimates, and the errors below and above them that hold nine rows in ten (conformal)."""
+    parts = np.array_split(
+        np.argsort(estimates, kind="stable"),
+        int(np.clip(len(targets) // ROWS_A_BAND, 1, MOST_BANDS)),
+    )
+    errors, tail = targets - estimates, (1 - COVERAGE) / 2
+    ends = np.array(
+        [np.quantile(errors[part], [tail, 1 - tail], method="weibull") for part in parts]
+    )
+    return (
+        np.array([np.median(estimates[part]) for part in parts]),
+        np.minimum(ends[:, 0], 0),
+        np.maximum(ends[:, 1], 0),
+    )
+
+
+def area_under_curve(chances: Array, hits: Array) -> float | None:
+    if hits.all() or not hits.any():
+        return None
+    misses = np.sort(chances[~hits])
+    return float(
+        sum(np.searchsorted(misses, chances[hits], side).mean() for side in ("left", "right"))
+        / (2 * len(misses))
+    )
