@@ -33,7 +33,9 @@ def linkage(space: Space, method: str) -> Array:
 
 def _ward(points: Array) -> list[Edges]:
     means = points - points[len(points) // 2].astype(np.float64)
-    rows, sizes, costs = np.arange(len(means)), np.ones(len(means)), np.empty(len(means))
+    rows: Array = np.arange(len(means))
+    sizes: Array = np.ones(len(means))
+    costs: Array = np.empty(len(means))
     partners, merges = np.full(len(means), -1), []
     while len(rows) > FEW_GROUPS:
         tree = build_tree(means, SQUARED)
@@ -120,7 +122,7 @@ def _condensed(groups: Space, mates: Space, is_average: bool) -> Array:
         if strip.start < pairs:
             combine(distances[: pairs - strip.start], to_groups(mates[strip], strip.stop))
         first, stop = (row * (row - 1) // 2 for row in (strip.start, strip.stop))
-        matrix[first:stop] = distances[np.tri(*distances.shape, strip.start - 1, dtype=bool)]
+        matrix[first:stop] = distances[np.tri(len(distances), strip.stop, strip.start - 1, bool)]
 
     map_blocks(fill, cut_every(count, max(STRIP_CELLS // count, 8)))
     return matrix

@@ -1,4 +1,4 @@
-"""The nearest-neighbour chain (Benzécri, 1982): follow nearest groups until two point at each other."""
+"""The nearest-neighbour chain (Benzécri, 1982): follow nearest groups until two are mutual."""
 
 import numpy as np
 
@@ -70,7 +70,7 @@ def _merge(
 
 
 @inlined
-def _cell(first: int, second: int) -> int:
+def _cell(first: int, second: int) -> np.uint64:
     row = max(first, second)
     return np.uint64((row * (row - 1) >> 1) + min(first, second))
 

@@ -75,5 +75,6 @@ def proposed_eps(curve: Array) -> float:
     is cut off, so that a few stray rows do not move it.
     """
     curve = curve[: math.ceil(0.99 * len(curve))]
-    knee = max((np.linspace(curve[0], curve[-1], len(curve)) - curve).argmax(), len(curve) // 2)
+    sag = np.linspace(curve[0], curve[-1], len(curve)) - curve
+    knee = max(int(sag.argmax()), len(curve) // 2)
     return float(curve[knee] or curve[curve > 0].min(initial=1e-12) / 2)

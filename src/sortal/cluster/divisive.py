@@ -36,7 +36,7 @@ class Splits(NamedTuple):
         return labels
 
     def linkage(self) -> Array:
-        """Return a SciPy linkage matrix over the last groups; a height is the spread before a split."""
+        """Return a SciPy linkage over the last groups; a height is the spread before a split."""
         children = np.arange(len(self.parents), 0, -1)
         return linkage_matrix(
             self.parents[::-1], children, np.minimum.accumulate(self.spreads)[::-1]
@@ -47,7 +47,8 @@ def divide(points: Array, k: int, seed: int, starts: int = 1) -> Splits:
     """Split until there are k groups, or only repeats. A larger k just goes on from a smaller."""
     labels = np.zeros(len(points), np.intp)
     waiting = [(-_spread(points), 0, np.arange(len(points)))]
-    parents, centres, spreads = [], [], []
+    parents: list[int] = []
+    centres, spreads = [], []
     while len(parents) + 1 < k and waiting:
         spread, group, rows = heapq.heappop(waiting)
         if len(rows) < 2:

@@ -117,7 +117,7 @@ def _rank(distances: Array, labels: Array, first: Array, second: Array) -> None:
 
 @kernel
 def _add_losses(distances: Array, labels: Array, first: Array, second: Array, sums: Array) -> None:
-    """The last row of `sums` is the loss with a candidate added; the others, what a removal adds."""
+    """The last row of `sums` is the loss with a candidate added; the rest, what removals add."""
     shared = sums[-1]
     for row in range(len(distances)):
         own, nearest, runner_up = sums[np.uint64(labels[row])], first[row], second[row]

@@ -114,7 +114,7 @@ def improve(rows: Rows, components: Components, rounds: int, least_rows: float =
 
 
 def _log_densities(rows: Rows, components: Components) -> tuple[Array, Array]:
-    """Return logs of weight times density, and squared distances; float32 is plenty to choose by."""
+    """Return logs of weight times density, and squared distances. Float32 is plenty here."""
     columns, tails = rows.numbers.shape[1], components.tails
     squared = gaussians.squared_gaps(rows.tiles, components.means, components.factors)
     squared = squared[:, : len(rows)].astype(np.float32)
@@ -198,7 +198,7 @@ def from_labels(rows: Rows, labels: Array) -> Components:
 
 
 def _merged(rows: Rows, fit: Fit) -> tuple[Components, bool]:
-    """Make all the merges that look like gains and share no component, or else the least harmful."""
+    """Make the merges that look like gains and share no component, or else the least harmful."""
     old = fit.components
     firsts, seconds = _neighbours(fit)
     new = _pooled(old[firsts], old[seconds])
@@ -210,18 +210,18 @@ def _merged(rows: Rows, fit: Fit) -> tuple[Components, bool]:
     gains = np.log(np.maximum(ratios, 1e-4)).sum(axis=1, dtype=np.float64)
     penalties = _penalties(rows, old.sizes)
     gains += penalties[firsts] + penalties[seconds] - _penalties(rows, new.sizes)
-    free, made = np.ones(len(old), bool), []
+    free, made = np.ones(len(old), bool), list[np.intp]()
     for pair in np.argsort(-gains, kind="stable"):
         is_wanted = not made or (gains[pair] > 0 and len(made) < len(old) / 4)
         if is_wanted and free[firsts[pair]] and free[seconds[pair]]:
             free[[firsts[pair], seconds[pair]]] = False
             made.append(pair)
     both = old[free], new[np.array(made)]
-    parts = (
+    sizes, means, covariances, odds = (
         np.concatenate([getattr(each, name) for each in both])
         for name in ("sizes", "means", "covariances", "odds")
     )
-    return Components(*parts, old.tails), bool(gains.max() > 0)  # type: ignore[call-arg]
+    return Components(sizes, means, covariances, odds, old.tails), bool(gains.max() > 0)
 
 
 def _neighbours(fit: Fit) -> tuple[Array, Array]:

@@ -165,7 +165,7 @@ def _record(
     bounds: tuple[Array, Array, Array],
     change: Array,
 ) -> int:
-    """Note the rows' new labels and margins, and the change in the totals. Return how many moved."""
+    """Note the new labels and margins, and the change in the totals. Return how many moved."""
     labels, expiry, travelled = bounds
     moved = 0
     for place in range(len(due)):

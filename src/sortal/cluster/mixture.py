@@ -18,7 +18,7 @@ MOST_BLOCK_CELLS = 1 << 18  # a block's rows and shares stay in the cache betwee
 
 
 class Gaussians(NamedTuple):
-    """Covariances and factors are (k, columns, columns), or (k, columns) where they are diagonal."""
+    """Covariances and factors are (k, columns, columns), or (k, columns) if diagonal."""
 
     weights: Array
     means: Array
@@ -66,7 +66,7 @@ def _log_densities(tiles: Array, mixture: Gaussians) -> Array:
 def from_shares(
     rows: Rows, shares: Callable[[slice], Array], about: Array, kind: str, floor: float
 ) -> Gaussians:
-    """Estimate a mixture from (k, rows) shares. `about` is near the means, so no digits are lost."""
+    """Estimate a mixture from (k, rows) shares. `about` is near the means, to keep digits."""
 
     def sums(block: int) -> tuple[Array, ...]:
         tiles, given = rows.tiles[block], shares(rows.cuts[block])
@@ -74,7 +74,8 @@ def from_shares(
         whole[:, : given.shape[1]] = given
         return gaussians.moments(tiles, whole, about, kind in ("full", "tied"))
 
-    return _estimate(*_added(sums, len(rows.cuts)), about, kind, floor)
+    totals, gaps, products = _added(sums, len(rows.cuts))
+    return _estimate(totals, gaps, products, about, kind, floor)
 
 
 def improve(
@@ -98,8 +99,8 @@ def improve(
 
     likelihoods = [before]
     for _ in range(max_rounds):
-        likelihood, *moments = _added(sums, len(rows.cuts))
-        mixture = _estimate(*moments, mixture.means, kind, floor)
+        likelihood, totals, gaps, products = _added(sums, len(rows.cuts))
+        mixture = _estimate(totals, gaps, products, mixture.means, kind, floor)
         likelihoods.append(float(likelihood) / rows.cuts[-1].stop)
         if abs(likelihoods[-1] - likelihoods[-2]) < tolerance:
             return Fit(mixture, likelihoods[1:], converged=True)

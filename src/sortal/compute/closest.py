@@ -25,7 +25,7 @@ from sortal.compute.tree import (
 
 
 def k_nearest(tree: Tree, queries: Tree, k: int) -> tuple[Array, Array]:
-    """Return the distances and rows of each query's k nearest, the farthest first, then unsorted."""
+    """Return the distances and rows of each query's k nearest: the farthest, then the rest."""
     shape = len(queries.points), k
     distances, rows = np.full(shape, np.inf), np.zeros(shape, np.int32)
     trees.walk_leaves(tree, queries, partial(_k_nearest, tree, queries, distances, rows))
@@ -107,7 +107,7 @@ def _links(
         while asked and goes_on(walk):
             node = next_node(walk)
             lanes = bits(greater(gaps_to(tree, node, tree, leaf), least) < load(walk.reach, 0))
-            lanes &= bits(0 < simd.magnitude(load(groups, top) - node_groups[node]))
+            lanes &= bits(simd.magnitude(load(groups, top) - node_groups[node]) > 0)
             found = enter(walk, tree, node, tree, leaf, lanes)
             while found != NO_LEAF and lanes:
                 lane, lanes = pop_lane(lanes)
@@ -116,7 +116,7 @@ def _links(
                     greater(load(floors, found * LEAF), floors[top + lane]),
                     load(walk.distances, lane * LEAF),
                 )
-                foreign = bits(0 < simd.magnitude(load(groups, found * LEAF) - group))
+                foreign = bits(simd.magnitude(load(groups, found * LEAF) - group) > 0)
                 other = _take_cheapest(walk, lane, cost, foreign)
                 if other >= 0:
                     partners[top + lane], costs[top + lane] = found * LEAF + other, walk.reach[lane]

@@ -46,7 +46,7 @@ def to_shares(logs: Array, rows: int) -> float:
 
 
 def moments(tiles: Array, shares: Array, about: Array, is_full: bool) -> tuple[Array, Array, Array]:
-    """Return each component's total share, and its sums of gaps from `about` and of their products."""
+    """Return each component's total share, and sums of its gaps from `about` and their products."""
     k, columns = about.shape
     width = round_up(columns + 1, AT_ONCE)  # a last column of ones gives the first two results
     products = np.zeros((k, columns + 1 if is_full else 2, width))
@@ -154,7 +154,7 @@ def _moments(
             count = 0
             for tile in range(first, min(first + RUN, len(tiles))):
                 share = load(shares, each * shares.shape[1] + tile * DOUBLES)
-                if not simd.bits(0 < share):
+                if not simd.bits(share > 0):
                     continue
                 weight = simd.root(share)
                 for column in range(columns):

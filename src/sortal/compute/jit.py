@@ -22,7 +22,7 @@ _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrap
 
 class _QuickCache(FunctionCache):
     """Before loading machine code, Numba imports its whole compiler, which takes a third of a
-    second. Code that is already compiled, and uses neither its runtime nor BLAS, needs none of it."""
+    second. Compiled code that uses neither its runtime nor BLAS needs none of it."""
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         with self._guard_against_spurious_io_errors():

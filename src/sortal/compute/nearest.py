@@ -124,7 +124,7 @@ def refresh(centres: Centres, origin: Array) -> None:
     pack_rows(centres.exact, origin, centres.norms, centres.halves)
     centres.longest[0] = 0
     for centre in range(len(centres.exact)):
-        squares = 0
+        squares = np.int64(0)
         for half in centres.halves[centre]:
             squares += np.int64(half) * np.int64(half)
         norm = centres.norms[centre] / centres.unit

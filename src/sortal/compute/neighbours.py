@@ -80,7 +80,7 @@ class Search:
         )
 
     def spanning_tree(self, floors: Array) -> Edges:
-        """Link all rows at least cost: the largest of a link's length and its ends' floors (Prim)."""
+        """Link all rows at least cost (Prim). A link costs its length, or an end's floor."""
         count, row = len(floors), 0
         costs, partners = np.full(count, np.inf), np.zeros(count, np.intp)
         outside = np.arange(1, count)
@@ -96,7 +96,7 @@ class Search:
 
 @dataclass(frozen=True)
 class TreeSearch(Search):
-    """Inside the tree, distances skip their last step, such as the square root: the order is the same."""
+    """Inside the tree, distances skip a last step that keeps their order, such as the root."""
 
     space: VectorSpace
 

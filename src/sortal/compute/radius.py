@@ -30,7 +30,7 @@ LEAF_WINDOWS = ((0, 0), (1, 24), (25, 2**40))
 
 
 def sums_within(tree: Tree, queries: Tree, radius: float, values: Array, enough: float) -> Array:
-    """Add up the (rows, n) `values` of each query's neighbours, until the first reaches `enough`."""
+    """Add up the (rows, n) `values` of each query's neighbours, until the first is `enough`."""
     tiles = trees.leaf_tiles(values, 0)
     sums = np.zeros((len(queries.points), values.shape[1]))
     trees.walk_leaves(tree, queries, partial(_sums, tree, queries, radius, tiles, enough, sums))
@@ -129,7 +129,7 @@ def _link(
     first: int,
     stop: int,
 ) -> None:
-    """`sets` has each row's root and each node's, as they were before this pass, and the parents."""
+    """`sets` has each row's root and each node's, from before this pass, and the parents."""
     roots, node_roots, parents = sets
     for leaf in range(first, stop):
         start(walk, tree, leaf, radius)

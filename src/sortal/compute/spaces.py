@@ -42,7 +42,7 @@ class Space:
         return np.add.reduceat(self.to(others), bounds[:-1], axis=1).T
 
     def strips(self, others: int, kept: int | None = None) -> list[slice]:
-        """Cut the rows into blocks to measure against `others` rows, keeping `kept` numbers each."""
+        """Cut the rows into blocks to measure against `others` rows, with `kept` numbers each."""
         return cut_every(len(self), max(1, STRIP_CELLS // max(others, 1)))
 
 

@@ -242,7 +242,8 @@ def _select(keys: Array, rank: int) -> None:
             key = keys[place]
             keys[place], keys[below] = keys[below], key
             below += np.uint64(key < pivot)
-        low, high = (np.int64(below), high) if np.int64(below) <= rank else (low, np.int64(below))
+        cut = int(np.int64(below))
+        low, high = (cut, high) if cut <= rank else (low, cut)
 
 
 @kernel

@@ -12,7 +12,7 @@ def separate(rows: int) -> Array:
 
 
 @inlined
-def root_of(parents: Array, row: int) -> int:
+def root_of(parents: Array, row: int) -> np.int64:
     at = np.uint32(row)
     while parents[at] != at:
         parent = np.uint32(parents[at])

@@ -81,7 +81,7 @@ class Bells:
         return np.unique(groups, return_inverse=True)[1]
 
     def limited(self, groups: Array, most: float = np.inf, least_share: float = 0.0) -> Array:
-        """Join the closest groups until few enough are left, and each that is too small to its nearest."""
+        """Join each small group to its nearest, and the closest until few enough are left."""
         groups, sizes = groups.copy(), self.fit.components.sizes
         while True:
             totals = np.bincount(groups, sizes)[groups]
@@ -122,7 +122,7 @@ class Bells:
 
     @property
     def are_plain(self) -> bool:
-        """Say whether nearly every natural group is one bell, so that the mixture is the whole story."""
+        """Say whether nearly every natural group is one bell, so that the mixture tells all."""
         groups = self.natural.max() + 1
         return groups > 1 and len(self.natural) <= 1.25 * groups + 1 - (groups == 2)
 
@@ -141,7 +141,7 @@ def find_bells(
             and not len(rows.levels)
             and not prepared.piled.any()
         )
-        # In few columns, a row of small groups looks like one long one until there are parts to spare.
+        # In few columns, a row of small groups looks like one long one until parts are to spare.
         needs_more = (
             len(fit.components) > start / 2
             if is_plain

@@ -52,6 +52,9 @@ class Task(NamedTuple):
     def space(self) -> Space:
         return Metric(self.metric, {}).space(self.matrix, np.float64)
 
+    def seed(self) -> int:
+        return int(self.rng.integers(2**31))
+
     def min_samples(self, usual: int) -> int:
         return min(
             max(round((self.settings.min_samples or usual) * self.share), 1), len(self.matrix)
@@ -67,7 +70,7 @@ class Method:
 
 
 def _kmeans(task: Task) -> list[Fitted]:
-    seed = task.rng.integers(2**31)
+    seed = task.seed()
 
     def fit(k: int) -> Fitted:
         centres = slicing.slice_centres(task.matrix, k, np.random.default_rng([seed, k]))
@@ -77,7 +80,7 @@ def _kmeans(task: Task) -> list[Fitted]:
 
 
 def _kmedoids(task: Task) -> list[Fitted]:
-    space, seed = Metric(task.metric, {}).space(task.matrix), task.rng.integers(2**31)
+    space, seed = Metric(task.metric, {}).space(task.matrix), task.seed()
 
     def fit(k: int) -> Fitted:
         rows = kmedoids(space, k, np.random.default_rng([seed, k]), tolerance=1e-3).rows
@@ -87,7 +90,7 @@ def _kmedoids(task: Task) -> list[Fitted]:
 
 
 def _gaussians(task: Task) -> list[Fitted]:
-    matrix, seed, (count, width) = task.matrix, task.rng.integers(2**31), task.matrix.shape
+    matrix, seed, (count, width) = task.matrix, task.seed(), task.matrix.shape
     kind = task.settings.covariance or ("full" if width <= 30 else "diag")
     is_piled = any(len(np.unique(column)) < 0.7 * len(column) for column in matrix[:100].T)
     floor, rows = (
@@ -124,7 +127,7 @@ def _divisive(task: Task) -> list[Fitted]:
     splits = divide(
         task.matrix,
         max(*task.ks, DENDROGRAM_LEAVES * (task.share == 1)),
-        int(task.rng.integers(2**31)),
+        task.seed(),
         starts=3,
     )
     tree = splits.linkage()
@@ -135,7 +138,7 @@ def _divisive(task: Task) -> list[Fitted]:
 
 
 def _top_merges(matrix: Array, leaves: int) -> dict[str, Any]:
-    """Return the last merges of a linkage, as a small linkage of their own, and its leaves' sizes."""
+    """Return a linkage's last merges, as a small linkage of their own, and its leaves' sizes."""
     count = len(matrix) + 1
     top = matrix[count - min(leaves, count) :, :3].copy()
     nodes, top[:, :2] = np.unique(top[:, :2], return_inverse=True)
@@ -164,7 +167,8 @@ def _dbscan(task: Task) -> list[Fitted]:
     if not core.any():
         if task.share == 1:
             raise InputError(
-                f"With a radius of {eps:.3g} every row is noise. Raise --eps, or lower --min-samples."
+                f"With a radius of {eps:.3g} every row is noise. "
+                "Raise --eps, or lower --min-samples."
             )
         labels, core = np.zeros(len(labels), int), np.arange(len(labels)) == 0
     _check_count(labels.max() + 1, "--eps or --min-samples")
@@ -179,7 +183,7 @@ def _dbscan(task: Task) -> list[Fitted]:
 
 
 def _is_uneven(spacing: Array, labels: Array) -> bool:
-    """Say whether one radius cannot suit all rows: much is noise, or the groups' spacings differ."""
+    """Say whether one radius cannot suit all rows: much is noise, or spacings differ."""
     usual = [
         np.median(spacing[labels == each])
         for each in np.flatnonzero(np.bincount(labels + 1)[1:] >= USUAL_MIN_SHARE * len(labels))

@@ -139,7 +139,7 @@ def _is_renaming(codes: Array, others: Array) -> bool:
 
 
 def _echoes(columns: list[Column], values: Values) -> dict[str, list[int]]:
-    """Find levels such as "No internet service", which mark just the rows of another column's "No"."""
+    """Find levels such as "No internet service", which mark the same rows as another's level."""
     marks: dict[bytes, list[tuple[Column, int]]] = {}
     for column in (each for each in columns if each.is_category):
         codes = values[column.name]
@@ -153,6 +153,6 @@ def _echoes(columns: list[Column], values: Values) -> dict[str, list[int]]:
         source = min(
             range(len(same)), key=lambda at: (not labels[at], times[labels[at]], len(labels[at]))
         )
-        for column, code in same[:source] + same[source + 1 :]:
-            echoes.setdefault(column.name, []).append(code)
+        for column, echo in same[:source] + same[source + 1 :]:
+            echoes.setdefault(column.name, []).append(echo)
     return echoes

@@ -16,8 +16,8 @@ from sortal.compute.spaces import VectorSpace
 from sortal.metrics.agreement import adjusted_rand, cross_table
 
 # The graphs that are tried: the links from each row, and the one whose length sets the scale there.
-# "sharp" and "local" weaken the links whose ends share few neighbours, or lie where rows are sparser
-# than in the table as a whole, or than in their surroundings.
+# "sharp" and "local" weaken the links whose ends share few neighbours, or lie where rows are
+# sparser than in the table as a whole, or than in their surroundings.
 GRAPHS = {"fine": (4, 2), "plain": (10, 5), "sharp": (20, 8), "local": (20, 8)}
 LINKS, WIDE_LINKS = 10, 20
 SURROUNDINGS = 20  # steps along the links

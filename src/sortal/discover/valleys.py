@@ -46,7 +46,7 @@ def valley_between(first: Array, second: Array, axis: Array | None = None) -> Va
     ends = np.sort(first @ axis), np.sort(second @ axis)
     middles = [each[len(each) // 2] for each in ends]
     widths = [(each[len(each) * 5 // 6] - each[len(each) // 6]) / 1.93 + 1e-12 for each in ends]
-    line, places = np.sort(np.concatenate(ends)), np.linspace(*middles, PLACES)
+    line, places = np.sort(np.concatenate(ends)), np.linspace(middles[0], middles[1], PLACES)
     reach = np.array(WINDOWS)[:, None] * np.sqrt(np.prod(widths)) / 2
     counts = np.searchsorted(line, places + reach, "right") - np.searchsorted(line, places - reach)
     left = np.maximum.accumulate(counts, axis=1)
@@ -79,7 +79,7 @@ def smooth_valley(
 def natural_groups(
     numbers: Array, piled: Array, labels: Array, k: int, is_strict: bool
 ) -> tuple[Array, Valley]:
-    """Join the segments that no valley parts. Return each one's group, and the clearest valley left.
+    """Join the segments that no valley parts. Return their groups, and the clearest valley left.
 
     With `is_strict`, a valley must also hold without its best column: in a real table, one column
     often has gaps of its own, such as those between price plans.

@@ -18,7 +18,7 @@ LEAST_SIDE = 0.015  # of the rows, outside the largest natural group; fewer are 
 def with_valleys(
     candidate: Candidate, prepared: Prepared, labels: Array, is_strict: bool
 ) -> Candidate:
-    """Find which of a candidate's boundaries are natural. `labels` are those of the prepared rows."""
+    """Find which of a candidate's boundaries are natural. `labels` are the prepared rows'."""
     natural, evidence = judge_gaps(prepared, labels, candidate.grouping.k, is_strict)
     return replace(candidate, natural=natural, evidence=[evidence, *candidate.evidence])
 
@@ -39,7 +39,8 @@ def judge_gaps(
         )
     return groups, (
         f"Rows thin out between the groups. At the clearest gap their density falls to "
-        f"{valley.ratio:.0%} of the peak beside it, {valley.z:.0f} standard errors more than chance."
+        f"{valley.ratio:.0%} of the peak beside it, {valley.z:.0f} standard errors more than "
+        "chance."
     )
 
 

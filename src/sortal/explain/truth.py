@@ -12,7 +12,7 @@ TINY_ROWS = 5
 
 
 def against_truth(histogram: Histogram) -> dict[str, Any]:
-    """Rows with no class are left out. A row in no segment is a miss, alone in a group of its own."""
+    """Rows with no class are left out. A row in no segment is a miss, in a group of its own."""
     from scipy.optimize import linear_sum_assignment  # slow to import, and only --truth needs it
 
     column, counts = histogram.column, histogram.counts[:, :-1]
@@ -29,7 +29,7 @@ def against_truth(histogram: Histogram) -> dict[str, Any]:
         "matched_agreement": float(table[linear_sum_assignment(table, maximize=True)].sum() / rows),
         "adjusted_rand": adjusted_rand(table, noise),
         "purity_from_tiny_groups": bool(is_split and purity > 0.7 and inverse < 0.6 * purity),
-        "classes": [level_label(column, code) for code in classes],
+        "classes": [level_label(column, code) for code in classes.tolist()],
         "cross_table": table.tolist(),
         "noise": noise.tolist(),
     }

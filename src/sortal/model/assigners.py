@@ -48,9 +48,9 @@ class Centres:
 class Mixture:
     """The cost is minus twice the log of a component's weight times its density.
 
-    The matrix's columns at `numbers` follow Student's t, or with `tails` of 0 a Gaussian. The others
-    are 0 or 1, and add their `level_costs`. A blank number is left out of the density: exactly for
-    one blank, and with more, for the one that matters most.
+    The matrix's columns at `numbers` follow Student's t, or with `tails` of 0 a Gaussian. The
+    others are 0 or 1, and add their `level_costs`. A blank number is left out of the density:
+    exactly for one blank, and with more, for the one that matters most.
     """
 
     numbers: Array

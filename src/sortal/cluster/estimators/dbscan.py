@@ -12,7 +12,7 @@ from sortal.compute.neighbours import search_in
 
 
 class DBSCAN(AnyMetricClusterer):
-    """Groups of dense rows, with scikit-learn's parameters and labels, in memory linear in the rows.
+    """Groups of dense rows, with scikit-learn's parameters and labels, in linear memory.
 
     Parameters
     ----------

@@ -129,7 +129,7 @@ class HDBSCAN(AnyMetricClusterer):
         """Return the groups at one radius, as DBSCAN without its border rows would."""
         check_is_fitted(self)
         labels = hierarchy.cut(
-            self._linkage, 1 + np.count_nonzero(self._linkage[:, 2] >= cut_distance)
+            self._linkage, 1 + int(np.count_nonzero(self._linkage[:, 2] >= cut_distance))
         )
         labels[np.bincount(labels)[labels] < min_cluster_size] = NOISE
         if (kept := labels != NOISE).any():

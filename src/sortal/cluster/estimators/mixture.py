@@ -147,7 +147,8 @@ class GaussianMixture(DensityMixin, BaseEstimator):
         return np.vstack(parts), np.repeat(np.arange(len(counts)), counts)
 
     def _parameter_count(self) -> int:
-        return mixture.parameter_count(*self.means_.shape, self.covariance_type)
+        k, columns = self.means_.shape
+        return mixture.parameter_count(k, columns, self.covariance_type)
 
     def _log_densities(self, X: Any) -> Array:
         return Rows.of(checks.rows_to_place(self, X), len(self.means_)).log_densities(
@@ -174,7 +175,8 @@ class GaussianMixture(DensityMixin, BaseEstimator):
     def _keep(self, fit: mixture.Fit) -> None:
         self.weights_, self.means_, covariances, factors = fit.mixture
         precisions = factors @ factors.transpose(0, 2, 1) if factors.ndim == 3 else factors**2
-        part = {"tied": np.s_[0], "spherical": np.s_[:, 0]}.get(self.covariance_type, np.s_[:])
+        parts: dict[str, Any] = {"tied": np.s_[0], "spherical": np.s_[:, 0]}
+        part = parts.get(self.covariance_type, np.s_[:])
         self.covariances_, self.precisions_, self.precisions_cholesky_ = (
             each[part] for each in (covariances, precisions, factors)
         )
