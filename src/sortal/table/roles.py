@@ -23,6 +23,7 @@ class Role:
     described: bool = True
     is_outcome: bool = False
     extent: tuple[float, float] = (0.0, 0.0)
+    other_share: float = 0.0  # of the rows, in levels too rare to keep
 
     def entry(self) -> dict[str, Any]:
         """Return what a summary says of the column."""
@@ -102,7 +103,12 @@ def assign_roles(
         objection = "not named in --use" if asked else _objection(each)
         return Role(column, not objection, objection or each.reason)
 
-    roles = Roles(tuple(replace(role(each), extent=each.extent) for each in columns))
+    roles = Roles(
+        tuple(
+            replace(role(each), extent=each.extent, other_share=each.other_share)
+            for each in columns
+        )
+    )
     if not roles.used:
         why = "; ".join(f"{role.column.name}: {role.reason}" for role in roles.all[:6])
         raise InputError(f"No column can be used ({why}). --kind and --use overrule these guesses.")
