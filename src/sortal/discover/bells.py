@@ -108,6 +108,15 @@ class Bells:
         """Each component's group, where groups have a valley between them."""
         return self._joined(self.distinct, FAR)
 
+    @property
+    def parts(self) -> int:
+        return len(self.fit.components)
+
+    @property
+    def groups(self) -> int:
+        """How many natural groups the components make."""
+        return int(self.natural.max()) + 1
+
     def pure_categories(self) -> list[str]:
         """Return the categories whose values have each drawn components of their own."""
         components, pure = self.fit.components, []
@@ -123,8 +132,7 @@ class Bells:
     @property
     def are_plain(self) -> bool:
         """Say whether nearly every natural group is one bell, so that the mixture tells all."""
-        groups = self.natural.max() + 1
-        return groups > 1 and len(self.natural) <= 1.25 * groups + 1 - (groups == 2)
+        return self.groups > 1 and self.parts <= 1.25 * self.groups + (self.groups > 2)
 
 
 def find_bells(
@@ -145,7 +153,7 @@ def find_bells(
         needs_more = (
             len(fit.components) > start / 2
             if is_plain
-            else bells.crowded and bells.natural.max() + 1 > CROWDED * start
+            else bells.crowded and bells.groups > CROWDED * start
         )
         if start == most or not needs_more:
             return bells

@@ -81,6 +81,12 @@ class Settings:
             if value is not None and name != "seed"
         }
 
+    def allow(self, shares: Array) -> bool:
+        """Say whether segments with these shares of the rows keep to the limits."""
+        k = len(shares)
+        is_counted = self.k in (None, k) and k <= (self.max_k or k)
+        return is_counted and shares.min() >= (self.min_share or 0)
+
     def generator(self, *purpose: int) -> np.random.Generator:
         """Each piece of work has its own stream, so none depends on what else was tried."""
         return np.random.default_rng([self.seed, *purpose])

@@ -8,8 +8,8 @@ from sortal.cluster import latent
 from sortal.compute.arrays import Array, as_points
 from sortal.compute.nearest import nearest_centre
 from sortal.discover import slicing
-from sortal.discover.auto import MIXTURE_ROWS
 from sortal.discover.finding import Settings, Stability
+from sortal.discover.inquiry import MIXTURE_ROWS
 from sortal.discover.prepared import FEW_COLUMNS, prepare
 from sortal.discover.stability import STABLE, compare, on_halves
 from sortal.discover.verdicts import judge_gaps, verdict_of

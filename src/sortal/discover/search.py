@@ -8,9 +8,10 @@ import numpy as np
 from sortal.compute.arrays import Array, as_points
 from sortal.compute.blocks import map_blocks
 from sortal.discover import slicing
-from sortal.discover.auto import MIXTURE_ROWS, auto
+from sortal.discover.auto import auto
 from sortal.discover.choose_k import USUAL_MAX_K, choose_k
 from sortal.discover.finding import Candidate, Finding, Settings, flag
+from sortal.discover.inquiry import MIXTURE_ROWS
 from sortal.discover.methods import METHODS, Fitted, Method, Task
 from sortal.discover.prepared import FEW_COLUMNS, prepare
 from sortal.discover.stability import compare, on_halves

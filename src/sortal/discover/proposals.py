@@ -1,0 +1,153 @@
+"""The two kinds of group that rows can show, a mixture's and shapes, each put to its own tests."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from sortal.cluster import latent
+from sortal.compute.arrays import Array, as_points
+from sortal.compute.nearest import nearest_centre
+from sortal.discover import shapes, slicing, steady
+from sortal.discover.bells import Bells, find_bells
+from sortal.discover.finding import Candidate
+from sortal.discover.inquiry import Inquiry
+from sortal.discover.prepared import FEW_COLUMNS
+from sortal.discover.stability import STABLE, compare, on_halves
+from sortal.discover.verdicts import judge_gaps, with_valleys
+from sortal.metrics.agreement import adjusted_rand, cross_table
+from sortal.model.placing import Grouping
+from sortal.table.scaling import even_encoder
+
+# How a mixture's components are joined into groups: see the properties of `Bells`.
+Joining = Literal["distinct", "natural"]
+
+LEAST_SHAPE_ROWS = 60
+SLOW_REFITS = 4
+MOST_UNNATURAL = 8  # groups with no valleys between them; more is a mixture tracing a shape
+MOSTLY_PARTED = 0.6  # of that many groups or more, the share that valleys must part
+MOST_PILED = 1 / 3  # of the columns; each pile draws components of its own
+TELLING = 0.75  # of what as many k-means slices would explain
+SAME = 0.95  # agreement at which the mixture, which holds no rows, stands in for the shapes
+
+
+@dataclass(frozen=True)
+class Proposals:
+    inquiry: Inquiry
+    bells: Bells
+
+    def mixture(self, joining: Joining, trusted: bool = False) -> Candidate | None:
+        """Groups that are `trusted`, as plain bells are, need be neither handy nor steady."""
+        inquiry, bells, prepared = self.inquiry, self.bells, self.bells.prepared
+        groups = self._within_limits(bells, joining)
+        k, labels = groups.max() + 1, groups[bells.fit.labels]
+        if k == 1 or inquiry.settings.k not in (None, k) or len(np.unique(labels)) < k:
+            return None
+        trusted = trusted or bells.are_plain
+        if why := self._artefact(labels, k) or (not trusted and self._drawback(labels, k)):
+            inquiry.pass_over("mixture", k, why)
+            return None
+        refits = [self._within_limits(each, joining)[found] for each, found in self._refits]
+        stability = compare(labels, refits)
+        if not trusted and stability.overall < STABLE:
+            inquiry.pass_over("mixture", k, "changes too much on resampling", stability.overall)
+            return None
+        grouping = Grouping(prepared.assigner(bells.fit.components), groups)
+        evidence = (
+            f"The {k} segments are the groups of a mixture of {len(groups)} bell-shaped parts, "
+            "which fitted best."
+        )
+        candidate = Candidate("mixture", prepared.encoder, grouping, stability, evidence=[evidence])
+        is_messy = k < bells.distinct.max() - 1 and not inquiry.is_narrow
+        return with_valleys(candidate, prepared, labels, is_strict=is_messy)
+
+    def _within_limits(self, bells: Bells, joining: Joining) -> Array:
+        """Return each component's group, as near to -k, --max-k and --min-size as joining gets."""
+        settings = self.inquiry.settings
+        groups = bells.distinct if joining == "distinct" else bells.natural
+        if settings.k and groups.max() + 1 < settings.k <= len(groups) and joining == "distinct":
+            groups = np.arange(len(groups))
+        most = settings.k or settings.max_k or np.inf
+        return bells.limited(groups, most, settings.min_share or 0)
+
+    @cached_property
+    def _refits(self) -> list[tuple[Bells, Array]]:
+        """The whole search again on halves, each with the component that it gives every row."""
+        prepared, start = self.bells.prepared, 2 * self.bells.parts + 4
+
+        def refit(rows: Array, rng: np.random.Generator) -> tuple[Bells, Array]:
+            bells = find_bells(prepared[rows], rng, start)
+            return bells, latent.improve(prepared.rows, bells.fit.components, 0).labels
+
+        return on_halves(len(prepared.rows), refit, self.inquiry.settings, SLOW_REFITS)
+
+    def _artefact(self, labels: Array, k: int) -> str | None:
+        """Say why the groups come from categories or piles, and not from the rows' density."""
+        inquiry, prepared = self.inquiry, self.bells.prepared
+        if k > self.bells.groups and steady.restates(inquiry.columns, inquiry.values, labels) == 2:
+            return steady.RESTATES
+        if k < MOST_UNNATURAL or inquiry.is_narrow:
+            return None
+        natural, _ = judge_gaps(prepared, labels, k, is_strict=False)
+        are_parted = natural is not None and natural.max() + 1 >= MOSTLY_PARTED * k
+        if not are_parted or prepared.piled.any(axis=0).mean() > MOST_PILED:
+            return "has too many groups that no gap parts"
+        return None
+
+    def _drawback(self, labels: Array, k: int) -> str | None:
+        """Say why groups that are not plainly separate would serve worse than slices."""
+        inquiry, bells, shares = self.inquiry, self.bells, np.bincount(labels) / len(labels)
+        if k > max(MOST_UNNATURAL, bells.groups + 2) or (bells.crowded and not inquiry.is_narrow):
+            return "keeps adding parts, so the rows are not a few bell-shaped groups"
+        has_giant = shares.max() > steady.MOST_SHARE and bells.parts > 2 * k
+        if shares.min() < steady.LEAST_SHARE or has_giant:
+            return "is lopsided"
+        if inquiry.is_narrow or inquiry.settings.k:
+            return None
+        if k == 2 and bells.groups == 1:
+            return "is too coarse to act on, and has no valley"
+        return None if self._is_telling(labels, k) else "explains too little of the table"
+
+    def _is_telling(self, labels: Array, k: int) -> bool:
+        values, rng = self.inquiry.values, self.inquiry.settings.generator(6)
+        points = even_encoder(self.bells.prepared.encoder.columns, values).encode(values)
+        slices = nearest_centre(points, slicing.slice_centres(points, max(k, 3), rng, starts=1))
+        return steady.explained(points, labels) >= TELLING * steady.explained(points, slices)
+
+    def shapes(self) -> Candidate | None:
+        """Return the pieces of the neighbour graph, or the mixture where it finds the same."""
+        if not self._may_have_shapes():
+            return None
+        bells, settings = self.bells, self.inquiry.settings
+        encoder, points = bells.prepared.smooth()
+        if points.shape[1] < 2 or (found := shapes.find_shapes(points)).k == 1:
+            return None
+        if not settings.allow(np.bincount(found.labels) / len(points)):
+            self.inquiry.pass_over("shapes", found.k, "is not within the limits that were set")
+            return None
+        agreement = adjusted_rand(cross_table(found.labels, bells.natural[bells.fit.labels]))
+        if agreement > SAME and (mixture := self.mixture("natural", trusted=True)):
+            return mixture
+        refits = on_halves(
+            len(points), lambda rows, _: shapes.refind(points, rows, found), settings, SLOW_REFITS
+        )
+        parted = (
+            "each around its own peak of density"
+            if found.way == "peaks"
+            else "with hardly a link between them"
+        )
+        evidence = f"Linking each row to its nearest neighbours leaves {found.k} pieces, {parted}."
+        natural = np.arange(found.k) if found.is_clear else None
+        grouping = Grouping.of_rows(as_points(points, np.float32), found.labels)
+        stability = compare(found.labels, refits)
+        return Candidate("shapes", encoder, grouping, stability, natural, [evidence])
+
+    def _may_have_shapes(self) -> bool:
+        """Shapes need a few numbers alone. Where those were picked from more columns, they also
+        need a mixture that takes many parts to trace its groups."""
+        bells, rows = self.bells, self.bells.prepared.rows
+        numbers = rows.numbers.shape[1]
+        if not 2 <= numbers <= FEW_COLUMNS or len(rows.levels) or len(rows) < LEAST_SHAPE_ROWS:
+            return False
+        return numbers == len(self.inquiry.columns) or bells.parts > 2 * bells.groups + 1
