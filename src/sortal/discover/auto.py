@@ -2,15 +2,15 @@
 
 from dataclasses import asdict, replace
 
-from sortal.compute.nearest import nearest_centre
 from sortal.discover import slicing, steady
 from sortal.discover.bells import Bells, find_bells
-from sortal.discover.finding import SEARCH_ROWS, Candidate, Settings
+from sortal.discover.choose_k import large_enough
+from sortal.discover.finding import SEARCH_ROWS, Candidate, Settings, Stability
 from sortal.discover.inquiry import Inquiry
 from sortal.discover.prepared import Prepared
 from sortal.discover.proposals import Proposals
 from sortal.discover.relevance import ties_among
-from sortal.discover.stability import STABLE, compare, on_halves
+from sortal.discover.stability import STABLE
 from sortal.discover.verdicts import verdict_of, with_valleys
 from sortal.model.assigners import Centres
 from sortal.model.placing import Grouping
@@ -89,8 +89,10 @@ def _shapes_first(proposals: Proposals) -> Candidate | None:
     if shapes and _is_steady(shapes):
         return shapes
     if shapes and proposals.inquiry.is_narrow:
+        # Thin shapes break up in half of the rows, so clear ones yield only to a steady mixture.
         is_nearly_plain = bells.parts <= 2 * bells.groups
-        return (is_nearly_plain and proposals.mixture("natural", trusted=True)) or shapes
+        mixture = proposals.mixture("natural", trusted=True) if is_nearly_plain else None
+        return mixture if mixture and (_is_steady(mixture) or shapes.natural is None) else shapes
     return proposals.mixture("distinct") or proposals.mixture("natural")
 
 
@@ -117,32 +119,46 @@ def _cuts(inquiry: Inquiry, steadily: bool) -> tuple[steady.Slicer, list[steady.
 def _only_restate(cuts: list[steady.Slices], settings: Settings) -> bool:
     """Say whether the best cut restates categories, or most of those into 3 to 5 slices do."""
     restating = sum(each.flaw == steady.RESTATES for each in cuts[2:5])
-    return restating >= 2 or steady.steadiest(cuts, settings).flaw == steady.RESTATES
+    return restating >= 2 or steady.ranked(cuts, settings)[0].flaw == steady.RESTATES
 
 
 def _slices(inquiry: Inquiry, slicer: steady.Slicer, cuts: list[steady.Slices]) -> Candidate:
     settings, prepared, points = inquiry.settings, inquiry.prepared, slicer.points
-    best = steady.steadiest(cuts, settings)
+    best, stability = _steadiest(inquiry, slicer, steady.ranked(cuts, settings))
     k = len(best.centres)
     for each in sorted(cuts[1:], key=lambda each: abs(each.trial.k - k))[1:4]:
         if each.trial.stability is not None:
             inquiry.pass_over("kmeans", each.trial.k, _why_not(each, best), each.trial.stability)
-    refits = on_halves(
-        len(points),
-        lambda rows, rng: nearest_centre(points, slicer.refit(best.pool, rows, rng)),
-        settings,
-    )
     grouping = Grouping.plain(Centres(slicer.in_full(best.centres)))
     how = (
         f"Of the k-means cuts into 2 to {len(cuts)} slices, {k} gave the best balance of "
         "steadiness and detail."
     )
-    stability, evidence = compare(best.labels, refits), [] if settings.k else [how]
+    evidence = [] if settings.k else [how]
     candidate = Candidate("kmeans", slicer.encoder, grouping, stability, evidence=evidence)
     if not prepared:
         return candidate
     rows = min(len(points), len(prepared.rows))
     return with_valleys(candidate, prepared[:rows], best.labels[:rows], not inquiry.is_narrow)
+
+
+def _steadiest(
+    inquiry: Inquiry, slicer: steady.Slicer, ranked: list[steady.Slices]
+) -> tuple[steady.Slices, Stability]:
+    """The best of several cuts may owe its place to lucky halves, so it is tested on fresh ones.
+    If it fails there, it gives way to the next that looked stable and passes."""
+    large_enough([each.trial for each in ranked], inquiry.settings)
+    first, stability = ranked[0], slicer.stability(ranked[0])
+    rivals = [
+        each for each in ranked[1:] if not each.flaw and (each.trial.stability or 0) >= STABLE
+    ]
+    if stability.overall < STABLE and rivals:
+        theirs = slicer.stability(rivals[0])
+        if theirs.overall >= STABLE:
+            why = "changes too much on resampling"
+            inquiry.pass_over("kmeans", first.trial.k, why, stability.overall)
+            return rivals[0], theirs
+    return first, stability
 
 
 def _why_not(cut: steady.Slices, best: steady.Slices) -> str:

@@ -23,11 +23,20 @@ class Trial:
     smallest: float = 1.0  # segment's share of the rows
 
 
+def large_enough(trials: list[Trial], settings: Settings) -> list[Trial]:
+    """Return the trials that keep to --min-size, of which there must be one."""
+    if kept := [each for each in trials if each.smallest >= (settings.min_share or 0)]:
+        return kept
+    best = max(trials, key=lambda each: each.smallest)
+    raise InputError(
+        f"Every cut that was tried has a segment under --min-size. At best, with {best.k} "
+        f"segments, the smallest holds {best.smallest:.1%} of the rows: lower --min-size to that."
+    )
+
+
 def choose_k(trials: list[Trial], most: int, settings: Settings) -> tuple[int, str]:
     """`trials` run from k = 1, and one past `most` if they can. Return k, and how it was chosen."""
-    offered = [each for each in trials[1:most] if each.smallest >= (settings.min_share or 0)]
-    if not offered:
-        raise InputError("Every k that was tried gives a segment smaller than --min-size.")
+    offered = large_enough(trials[1:most], settings)
     if settings.choose_k == "silhouette":
         best = max(offered, key=lambda trial: trial.silhouette or -1)
         return best.k, f"{best.k} segments gave the highest silhouette."

@@ -70,6 +70,8 @@ class Settings:
             raise InputError(f"{flag(name)} must be {wanted}; got {value}.")
         if self.k and self.choose_k:
             raise InputError("Give -k or --choose-k, not both.")
+        if self.k and self.k > (self.max_k or self.k):
+            raise InputError(f"-k {self.k} is more than --max-k {self.max_k} allows.")
         if (self.k or 2) * (self.min_share or 0) > 1:
             raise InputError(f"--min-size is too large for {self.k or 2} segments.")
 

@@ -18,7 +18,7 @@ from sortal.discover.stability import STABLE, compare, on_halves
 from sortal.discover.verdicts import judge_gaps, with_valleys
 from sortal.metrics.agreement import adjusted_rand, cross_table
 from sortal.model.placing import Grouping
-from sortal.table.scaling import even_encoder
+from sortal.table.scaling import even_encoder, weighted
 
 # How a mixture's components are joined into groups: see the properties of `Bells`.
 Joining = Literal["distinct", "natural"]
@@ -29,6 +29,7 @@ MOST_UNNATURAL = 8  # groups with no valleys between them; more is a mixture tra
 MOSTLY_PARTED = 0.6  # of that many groups or more, the share that valleys must part
 MOST_PILED = 1 / 3  # of the columns; each pile draws components of its own
 TELLING = 0.75  # of what as many k-means slices would explain
+OUT_OF_LIMITS = "is not within the limits that were set"
 SAME = 0.95  # agreement at which the mixture, which holds no rows, stands in for the shapes
 
 
@@ -43,6 +44,9 @@ class Proposals:
         groups = self._within_limits(bells, joining)
         k, labels = groups.max() + 1, groups[bells.fit.labels]
         if k == 1 or inquiry.settings.k not in (None, k) or len(np.unique(labels)) < k:
+            return None
+        if not inquiry.settings.allow(np.bincount(labels) / len(labels)):
+            inquiry.pass_over("mixture", k, OUT_OF_LIMITS)
             return None
         trusted = trusted or bells.are_plain
         if why := self._artefact(labels, k) or (not trusted and self._drawback(labels, k)):
@@ -123,8 +127,12 @@ class Proposals:
         encoder, points = bells.prepared.smooth()
         if points.shape[1] < 2 or (found := shapes.find_shapes(points)).k == 1:
             return None
+        if found.way == "peaks" and (squeezed := shapes.find_squeezed(points)):
+            column, found = squeezed
+            encoder = weighted(encoder, {encoder.columns[column].name: shapes.STRETCH**2})
+            points = points * np.where(np.arange(points.shape[1]) == column, shapes.STRETCH, 1)
         if not settings.allow(np.bincount(found.labels) / len(points)):
-            self.inquiry.pass_over("shapes", found.k, "is not within the limits that were set")
+            self.inquiry.pass_over("shapes", found.k, OUT_OF_LIMITS)
             return None
         agreement = adjusted_rand(cross_table(found.labels, bells.natural[bells.fit.labels]))
         if agreement > SAME and (mixture := self.mixture("natural", trusted=True)):

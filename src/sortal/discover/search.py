@@ -9,12 +9,12 @@ from sortal.compute.arrays import Array, as_points
 from sortal.compute.blocks import map_blocks
 from sortal.discover import slicing
 from sortal.discover.auto import auto
-from sortal.discover.choose_k import USUAL_MAX_K, choose_k
+from sortal.discover.choose_k import USUAL_MAX_K, choose_k, large_enough
 from sortal.discover.finding import Candidate, Finding, Settings, flag
 from sortal.discover.inquiry import MIXTURE_ROWS
 from sortal.discover.methods import METHODS, Fitted, Method, Task
 from sortal.discover.prepared import FEW_COLUMNS, prepare
-from sortal.discover.stability import compare, on_halves
+from sortal.discover.stability import LEAST_REFITTED, compare, on_halves
 from sortal.discover.verdicts import conclude, with_valleys
 from sortal.errors import InputError
 from sortal.model.assigners import Centres
@@ -24,6 +24,13 @@ from sortal.table.names import folded
 from sortal.table.scaling import even_encoder, weighted
 
 AUTO_TAKES = ("k", "max_k", "min_share", "weights")
+NEARLY_ALL = 0.95
+FINER = {
+    "meanshift": "a smaller --bandwidth",
+    "dbscan": "a smaller --eps",
+    "hdbscan": "a smaller --min-size",
+    "ward": "a larger -k",
+}
 NAMES = {alias: name for name, each in METHODS.items() for alias in (name, *each.aliases)}
 
 
@@ -99,9 +106,13 @@ def _named(name: str, columns: list[Column], values: Values, settings: Settings)
 
     count = 12 if name == "kmeans" else 6
     stability = compare(
-        labels, on_halves(len(matrix), refit, settings, count) if len(matrix) > 3 else [labels * 0]
+        labels,
+        on_halves(len(matrix), refit, settings, count)
+        if len(matrix) >= LEAST_REFITTED
+        else [labels * 0],
     )
-    candidate = Candidate(name, encoder, grouping, stability, evidence=how, details=details)
+    notes = [] if settings.k else _lopsided(name, labels)
+    candidate = Candidate(name, encoder, grouping, stability, None, how, details, notes)
     rows = min(len(matrix), MIXTURE_ROWS)
     prepared = prepare(columns, {key: each[:rows] for key, each in values.items()}, None, settings)
     return (
@@ -109,6 +120,14 @@ def _named(name: str, columns: list[Column], values: Values, settings: Settings)
         if prepared
         else candidate
     )
+
+
+def _lopsided(name: str, labels: Array) -> list[str]:
+    """Say so, with a remedy, if the method has put nearly all rows together."""
+    if (share := np.bincount(labels[labels >= 0]).max() / len(labels)) < NEARLY_ALL:
+        return []
+    remedy = FINER.get(name, "--method ward")
+    return [f"One segment holds {share:.0%} of the rows. Try {remedy}, or --method auto."]
 
 
 def _best_k(method: Method, matrix: Array, settings: Settings) -> tuple[Fitted, list[str]]:
@@ -125,5 +144,6 @@ def _best_k(method: Method, matrix: Array, settings: Settings) -> tuple[Fitted, 
         replace(trial, k=k, bic=fit.bic) for trial, k, fit in zip(trials, ks, fits, strict=True)
     ]
     k, how = (settings.k, None) if settings.k else choose_k(trials, most, settings)
+    large_enough([trials[ks.index(k)]], settings)
     best, shown = fits[ks.index(k)], [asdict(trial) for trial in trials if trial.k <= max(most, k)]
     return best._replace(details=best.details | {"trials": shown}), [how] if how else []

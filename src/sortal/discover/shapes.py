@@ -1,6 +1,6 @@
 """Find groups of any shape, in two or three columns, from the graph of nearest neighbours."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
@@ -25,9 +25,11 @@ MOST_SHAPES = 16
 # One unbroken piece has eigenvalues that grow at most fourfold, as a string's overtones do. Sharp
 # weights also magnify chance gaps, so to overrule the plain ones both kinds must agree, at twice
 # the gap.
-GAP = 5.0
+GAP, CLEAR_GAP = 5.0, 10.0
+UNLINKED_GAP = GAP**3  # so wide that the pieces share no link to speak of
 SHARPNESS = 6  # the power to which shared neighbours, and density, weigh on a link
 PEAK_Z = 4.0
+STRETCH = MOST_SHAPES / 2  # standardising squeezes a line of n groups about n times
 LEAST_ROWS, LEAST_SHARE = 8, 0.01  # a smaller piece is a few strays, and joins its neighbour
 
 
@@ -42,23 +44,40 @@ class Shapes(NamedTuple):
 
     @property
     def is_clear(self) -> bool:
-        return self.strength >= (PEAK_Z + 1 if self.way == "peaks" else 2 * GAP)
+        return self.strength >= (PEAK_Z + 1 if self.way == "peaks" else CLEAR_GAP)
 
 
 def find_shapes(points: Array) -> Shapes:
     graph = Graph(points)
     sharp, local, plain = map_blocks(graph.by_gap, ("sharp", "local", "plain"))
-    agree = adjusted_rand(cross_table(sharp.labels, local.labels)) > 0.95
-    if agree and sharp.k > 1 and sharp.is_clear and local.is_clear:
-        return sharp
+    if (sure := _sure(graph)) and (sure.k > plain.k or (sharp.is_clear and local.is_clear)):
+        return sure
     if plain.k > 1:
         return plain
-    if (
-        fine := graph.by_gap("fine")
-    ).k > 1 and fine.strength > GAP**3:  # threads of evenly spaced rows
+    fine = graph.by_gap("fine")
+    if fine.k > 1 and fine.strength > UNLINKED_GAP:  # threads of evenly spaced rows
         return fine
     found = [each for each in (sharp, local) if each.k > 1]
     return max(found, key=lambda each: each.strength) if found else graph.by_peaks()
+
+
+def find_squeezed(points: Array) -> tuple[int, Shapes] | None:
+    """Look again with each column stretched. Return the column and the shapes, if they are sure.
+
+    Groups in a line along one column widen it, so standardising squeezes them and their gaps.
+    """
+    for column, stretches in enumerate(1 + (STRETCH - 1) * np.eye(points.shape[1])):
+        if sure := _sure(Graph(points * stretches)):
+            return column, sure
+    return None
+
+
+def _sure(graph: "Graph") -> Shapes | None:
+    """Return the pieces at the last clear gap, if both kinds of sharp weight find the same."""
+    if (sharp := graph.by_gap("sharp", least=CLEAR_GAP)).k == 1:
+        return None
+    local = graph.by_gap("local", least=CLEAR_GAP)
+    return sharp if adjusted_rand(cross_table(sharp.labels, local.labels)) > 0.95 else None
 
 
 def refind(points: Array, rows: Array, like: Shapes) -> Array:
@@ -79,6 +98,7 @@ def _nearest_among(points: Array, queries: Array) -> Array:
 @dataclass(frozen=True)
 class Graph:
     points: Array
+    _spectra: dict[str, tuple[Array, Array]] = field(default_factory=dict)
 
     @cached_property
     def _nearest(self) -> tuple[Array, Array]:
@@ -121,11 +141,13 @@ class Graph:
         order = np.argsort(values)
         return np.maximum(values[order], 1e-9), vectors[:, order]
 
-    def by_gap(self, way: str, k: int = 0) -> Shapes:
+    def by_gap(self, way: str, k: int = 0, least: float = GAP) -> Shapes:
         """Cut where the links are thinnest, into k pieces or as many as the last wide gap shows."""
-        values, vectors = self._spectrum(way)
+        if way not in self._spectra:
+            self._spectra[way] = self._spectrum(way)
+        values, vectors = self._spectra[way]
         gaps = values[1:] / values[:-1]
-        k = min(k, len(gaps)) or 1 + int(np.flatnonzero(np.r_[True, gaps[1:] >= GAP])[-1])
+        k = min(k, len(gaps)) or 1 + int(np.flatnonzero(np.r_[True, gaps[1:] >= least])[-1])
         directions = vectors[:, :k] / (
             np.linalg.norm(vectors[:, :k], axis=1, keepdims=True) + 1e-12
         )

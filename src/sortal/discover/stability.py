@@ -15,6 +15,9 @@ from sortal.model.segments import Certainty
 Result = TypeVar("Result")
 REFITS = 12
 STABLE = 0.75  # Hennig (2007) takes this much agreement as the mark of a valid, stable cluster
+LEAST_REFITTED = 4  # rows; half of fewer cannot hold two segments
+# Fitted odds are too sure, since the bells are only near the truth and were fitted to these rows.
+TEMPER = 0.85
 LEAD_BINS = 20
 FAR_SHARE = 0.01
 
@@ -66,8 +69,8 @@ def certainty_from(placed: Placement, stability: Stability, components: int) -> 
 
 def posterior_certainty(placed: Placement, components: int) -> Certainty:
     """A mixture's lead is twice the log of the odds on the best segment, against the next."""
-    leads = np.linspace(0, 16, 33)
-    return Certainty(leads, 1 / (1 + np.exp(-leads / 2)), far_costs(placed, components))
+    leads = np.linspace(0, 20, 41)
+    return Certainty(leads, 1 / (1 + np.exp(-TEMPER * leads / 2)), far_costs(placed, components))
 
 
 def far_costs(placed: Placement, components: int) -> Array:

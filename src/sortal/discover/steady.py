@@ -12,10 +12,10 @@ from sortal.compute.blocks import map_blocks
 from sortal.compute.nearest import nearest_centre
 from sortal.discover import slicing
 from sortal.discover.choose_k import Trial
-from sortal.discover.finding import Settings
+from sortal.discover.finding import Settings, Stability
 from sortal.discover.prepared import FEW_COLUMNS
 from sortal.discover.relevance import Ties
-from sortal.discover.stability import STABLE, halves
+from sortal.discover.stability import LEAST_REFITTED, STABLE, compare, halves, on_halves
 from sortal.metrics.agreement import adjusted_rand, cross_table
 from sortal.metrics.spreads import group_means
 from sortal.table.columns import Column, Values
@@ -120,6 +120,16 @@ class Slicer:
         )
         return found[::-1]
 
+    def stability(self, cut: Slices) -> Stability:
+        """Refit on other halves than those that the cut was chosen by."""
+
+        def refit(rows: Array, rng: np.random.Generator) -> Array:
+            return nearest_centre(self.points, self.refit(cut.pool, rows, rng))
+
+        if len(self.points) < LEAST_REFITTED:
+            return compare(cut.labels, [cut.labels * 0])
+        return compare(cut.labels, on_halves(len(self.points), refit, self.settings))
+
     def _flaw(self, labels: Array) -> str | None:
         shares = np.bincount(labels) / len(labels)
         if shares.min() < (self.settings.min_share or 0):
@@ -191,10 +201,10 @@ def _without_echoes(column: Column, codes: Array, echoes: list[int]) -> Lookup:
     return indicators(column, own if len(own) else codes)
 
 
-def steadiest(cuts: list[Slices], settings: Settings) -> Slices:
-    """Add up how steady each cut is and how much it explains; a flawed one is a last resort."""
+def ranked(cuts: list[Slices], settings: Settings) -> list[Slices]:
+    """Order the cuts by how steady each is and how much it explains; flawed ones come last."""
     if settings.k or len(cuts) == 1:
-        return next(each for each in cuts if each.trial.k == (settings.k or 1))
+        return [each for each in cuts if each.trial.k == (settings.k or 1)]
     total = cuts[0].trial.spread
     enough = total - cuts[:ENOUGH_K][-1].trial.spread
 
@@ -206,7 +216,7 @@ def steadiest(cuts: list[Slices], settings: Settings) -> Slices:
         worth += STEADINESS * stability - max(STABLE - stability, 0)
         return trial.smallest >= (settings.min_share or 0), each.flaw is None, worth
 
-    return max(cuts[1:], key=score)
+    return sorted(cuts[1:], key=score, reverse=True)
 
 
 def explained(points: Array, labels: Array) -> float:

@@ -17,6 +17,8 @@ KNOTS = 40
 # In log-likelihood a row, a transform must gain this, and more on few rows, to be preferred.
 LEAST_GAIN, LEAST_TOTAL_GAIN = 0.015, 4.0
 SHAPELY_GAIN = 0.2  # where a transform would also distort the shapes that a few columns draw
+# This transform takes its start and its scale from the column, and pays Akaike's price for them.
+FITTED, FITTED_PARAMETERS = "long tail shortened, ", 2
 
 
 @dataclass(frozen=True)
@@ -74,7 +76,7 @@ def _bends(known: Array, step: float) -> dict[str, Bend]:
                 (np.minimum(values, top) + room) / (top + room - np.minimum(values, top))
             )
     if shortened := tail_bend(known)[0]:
-        bends["long tail shortened, "] = shortened
+        bends[FITTED] = shortened
     return bends
 
 
@@ -93,6 +95,7 @@ def _likeliest(known: Array, bends: dict[str, Bend], least_gain: float) -> tuple
     # Among transforms that suit several bells equally, the one that is nearer a single bell wins.
     scores = 0.9 * several + 0.1 * one
     scores[1:] -= least_gain + LEAST_TOTAL_GAIN / len(known)
+    scores -= np.array([how == FITTED for how in bends]) * FITTED_PARAMETERS / POINTS
     how = list(bends)[best := int(scores.argmax())]
     return how, bends[how], bool(several[best] - one.max() > 0.03 + 12 / len(known))
 
