@@ -27,7 +27,7 @@ WEAKEST = 0.15  # a trait must be this much more common inside the segment than 
 IN_RULE = 0.15  # the edge given to a rule's columns, so that sentence and rule tell one story
 EXTREME_RANK = 0.42  # from the middle: the average row lies beyond 92% of all rows
 ECHO = 0.9  # the rank correlation at which a second column says nothing new
-ECHO_ROWS, ECHO_TRAITS = 1_000, 8
+ECHO_ROWS, ECHO_TRAITS = 1_000, 16
 
 
 @dataclass(frozen=True)
@@ -58,14 +58,15 @@ def echoes_last(traits: list[Trait], values: Values) -> list[Trait]:
     fresh, echoes = [], []
     said: list[Array] = []
     for trait in traits[:ECHO_TRAITS]:
-        if trait.column.is_measure:
-            shown = values[trait.column.name][:ECHO_ROWS]
-            ranks = _unit_ranks(shown != 0 if trait.way in ("no", "some") else shown)
-            if any(abs(ranks @ earlier) > ECHO for earlier in said):
-                echoes.append(trait)
-                continue
+        shown = values[trait.column.name][:ECHO_ROWS]
+        if trait.codes:
+            shown = np.isin(shown, trait.codes)
+        ranks = _unit_ranks(shown != 0 if trait.way in ("no", "some") else shown)
+        if any(abs(ranks @ earlier) > ECHO for earlier in said):
+            echoes.append(trait)
+        else:
+            fresh.append(trait)
             said.append(ranks)
-        fresh.append(trait)
     return fresh + traits[ECHO_TRAITS:] + echoes
 
 
