@@ -70,8 +70,6 @@ class Settings:
             raise InputError(f"{flag(name)} must be {wanted}; got {value}.")
         if self.k and self.choose_k:
             raise InputError("Give -k or --choose-k, not both.")
-        if self.k and self.k > (self.max_k or self.k):
-            raise InputError(f"-k {self.k} is more than --max-k {self.max_k} allows.")
         if (self.k or 2) * (self.min_share or 0) > 1:
             raise InputError(f"--min-size is too large for {self.k or 2} segments.")
 
@@ -86,7 +84,7 @@ class Settings:
     def allow(self, shares: Array) -> bool:
         """Say whether segments with these shares of the rows keep to the limits."""
         k = len(shares)
-        is_counted = self.k in (None, k) and k <= (self.max_k or k)
+        is_counted = k == self.k if self.k else k <= (self.max_k or k)
         return is_counted and shares.min() >= (self.min_share or 0)
 
     def generator(self, *purpose: int) -> np.random.Generator:

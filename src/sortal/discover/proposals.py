@@ -127,7 +127,8 @@ class Proposals:
         encoder, points = bells.prepared.smooth()
         if points.shape[1] < 2 or (found := shapes.find_shapes(points)).k == 1:
             return None
-        if found.way == "peaks" and (squeezed := shapes.find_squeezed(points)):
+        is_doubtful = found.way == "peaks" or not found.is_clear
+        if is_doubtful and (squeezed := shapes.find_squeezed(points)):
             column, found = squeezed
             encoder = weighted(encoder, {encoder.columns[column].name: shapes.STRETCH**2})
             points = points * np.where(np.arange(points.shape[1]) == column, shapes.STRETCH, 1)
