@@ -1,0 +1,159 @@
+import numpy as np
+import polars as pl
+import pytest
+from sklearn.metrics import adjusted_rand_score
+
+import sortal
+from sortal.cluster import AutoCluster
+from sortal.discover.shapes import find_squeezed
+from sortal.metrics.agreement import cross_table
+
+
+def planted(seed, rows=1500, apart=5.0):
+    """Four groups in skewed, rounded and gappy columns, beside two columns that say nothing."""
+    rng = np.random.default_rng(seed)
+    truth = rng.choice(4, rows, p=[0.4, 0.3, 0.2, 0.1])
+    hidden = np.eye(4)[truth] * apart / 2**0.5 + rng.normal(size=(rows, 4))
+    tenure = np.where(rng.random(rows) < 0.02, np.nan, 40 + 5 * hidden[:, 2])
+    table = {
+        "spend": (30 * np.exp(0.4 * hidden[:, 0])).round(2),
+        "visits": (25 + 4 * hidden[:, 1]).round(),
+        "tenure": pl.Series(tenure).fill_nan(None),
+        "basket": 100 + 12 * hidden[:, 3],
+        "shoe": rng.normal(40, 3, rows),
+        "colour": rng.choice(["red", "green", "blue"], rows),
+    }
+    return pl.DataFrame(table), truth
+
+
+def one_population(kind, seed, rows=800):
+    rng = np.random.default_rng(seed)
+    tied = rng.normal(size=(rows, 1)) + rng.normal(size=(rows, 5))
+    return {
+        "square": rng.random((rows, 2)),
+        "tied": tied,
+        "skewed": np.exp(tied),
+        "counts": rng.poisson(np.exp(tied / 2)),
+        "zeros": np.maximum(tied, 0),
+    }[kind]
+
+
+def shares(result):
+    return [each["share"] for each in result.summary["segments"]]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_planted_groups_are_found_and_called_natural(seed):
+    table, truth = planted(seed, apart=6)
+    result = sortal.segment(table, seed=seed)
+    assert (result.summary["k"], result.summary["verdict"]) == (4, "natural")
+    assert adjusted_rand_score(truth, result.rows["segment"]) > 0.95
+    unused = {each["name"] for each in result.summary["columns"] if not each["used"]}
+    assert unused == {"shoe", "colour"}
+
+
+@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("kind", ["square", "tied", "skewed", "counts", "zeros"])
+def test_one_population_is_sliced_and_never_called_natural(kind, seed):
+    result = sortal.segment(one_population(kind, seed), seed=seed)
+    assert result.summary["verdict"] != "natural"
+    assert 2 <= result.summary["k"] <= 8
+    assert 0.02 <= min(shares(result)) <= max(shares(result)) <= 0.8
+
+
+def test_confidence_is_the_chance_of_being_right():
+    table, truth = planted(0, rows=12_000, apart=4.5)
+    result = sortal.segment(table)
+    found, confidence = result.rows["segment"].to_numpy(), result.rows["confidence"].to_numpy()
+    right = cross_table(found, truth).argmax(axis=1)[found] == truth
+    doubtful = (confidence > 0.7) & (confidence < 0.9)
+    assert result.summary["confidence_is"] == "chance"
+    assert right[doubtful].mean() == pytest.approx(confidence[doubtful].mean(), abs=0.07)
+
+
+def test_confidence_in_slices_is_agreement():
+    assert sortal.segment(one_population("tied", 0)).summary["confidence_is"] == "agreement"
+
+
+def test_rings_are_followed():
+    rng = np.random.default_rng(0)
+    truth, angle = rng.integers(2, size=900), rng.uniform(0, 2 * np.pi, 900)
+    radius = 1 + 2 * truth + rng.normal(0, 0.1, 900)
+    model = AutoCluster().fit(np.c_[radius * np.cos(angle), radius * np.sin(angle)])
+    assert (model.method_, model.verdict_) == ("shapes", "natural")
+    assert adjusted_rand_score(truth, model.labels_) == 1
+    assert len(set(model.predict([[0, 1], [0, 3]]))) == 2
+
+
+def test_shapes_in_a_line_are_found_though_standardising_squeezes_them():
+    rng = np.random.default_rng(0)
+    truth = rng.integers(8, size=2400)
+    points = rng.random((2400, 2)) + np.outer(truth, [1.35, 0])
+    column, found = find_squeezed(points / points.std(axis=0))
+    assert column == 0
+    assert adjusted_rand_score(truth, found.labels) > 0.99
+
+
+@pytest.mark.parametrize("k", [1, 2, 4, 7])
+def test_k_is_kept_to(k):
+    assert sortal.segment(planted(0)[0], k=k).summary["k"] == k
+
+
+def test_the_limits_steer_the_search():
+    table = planted(0)[0]
+    assert sortal.segment(table, max_k=3).summary["k"] <= 3
+    assert min(shares(sortal.segment(table, min_size=0.15))) >= 0.15
+    assert min(shares(sortal.segment(table, min_size=300))) >= 0.2
+
+
+@pytest.mark.parametrize("method", ["auto", "ward"])
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"min_size": 0.499}, "At best, with 2 segments"),
+        ({"k": 4, "min_size": 0.249}, "At best, with 4 segments"),
+    ],
+)
+def test_a_limit_that_cannot_be_kept_is_refused(method, options, message):
+    with pytest.raises(sortal.InputError, match=message):
+        sortal.segment(planted(0)[0], method=method, **options)
+
+
+def test_a_heavy_weight_makes_a_column_decide():
+    table = planted(0)[0]
+    rules = sortal.segment(table, k=2, weight={"shoe": 100}).summary["segments"]
+    assert all(each["rule"].startswith('"shoe"') and each["rule_recall"] > 0.9 for each in rules)
+
+
+def test_a_column_that_repeats_another_counts_once():
+    table = planted(0)[0]
+    doubled = sortal.segment(table.with_columns(weekly_basket=pl.col("basket") / 4))
+    assert doubled.summary["columns"][-1]["reason"] == "says the same as basket"
+    assert doubled.rows["segment"].equals(sortal.segment(table).rows["segment"])
+
+
+def test_levels_that_mark_the_same_rows_are_said_once():
+    rng = np.random.default_rng(0)
+    offline = rng.random(600) < 0.3
+    extras = {
+        name: np.where(offline, "No line", rng.choice(["Yes", "No"], 600))
+        for name in ("backup", "support", "films")
+    }
+    numbers = {name: rng.normal(60 - 25 * offline, 8) for name in ("bill", "calls")}
+    sentence = sortal.segment(extras | numbers, k=2).summary["segments"][1]["sentence"]
+    assert sentence.count("No line") == 1
+
+
+def test_the_runners_up_and_the_splits_are_given():
+    summary = sortal.segment(one_population("tied", 0)).summary
+    assert all(each["why_not"] for each in summary["runners_up"]) and summary["runners_up"]
+    assert [np.shape(each) for each in summary["splits"][:2]] == [(1, 2), (2, 3)]
+
+
+def test_the_estimator_numbers_groups_by_size_and_takes_blanks():
+    table, truth = planted(1, apart=6)
+    points = table.drop("colour").to_numpy()
+    model = AutoCluster().fit(points)
+    assert adjusted_rand_score(truth, model.labels_) > 0.95
+    assert (np.diff(np.bincount(model.labels_)) <= 0).all()
+    assert (model.predict(points) == model.labels_).all()
