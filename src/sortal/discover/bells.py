@@ -81,7 +81,7 @@ class Bells:
         return np.unique(groups, return_inverse=True)[1]
 
     def limited(self, groups: Array, most: float = np.inf, least_share: float = 0.0) -> Array:
-        """Join the closest groups until few enough are left, and each that is too small to its nearest."""
+        """Join each small group to its nearest, and the closest until few enough are left."""
         groups, sizes = groups.copy(), self.fit.components.sizes
         while True:
             totals = np.bincount(groups, sizes)[groups]
@@ -108,6 +108,15 @@ class Bells:
         """Each component's group, where groups have a valley between them."""
         return self._joined(self.distinct, FAR)
 
+    @property
+    def parts(self) -> int:
+        return len(self.fit.components)
+
+    @property
+    def groups(self) -> int:
+        """How many natural groups the components make."""
+        return int(self.natural.max()) + 1
+
     def pure_categories(self) -> list[str]:
         """Return the categories whose values have each drawn components of their own."""
         components, pure = self.fit.components, []
@@ -122,9 +131,8 @@ class Bells:
 
     @property
     def are_plain(self) -> bool:
-        """Say whether nearly every natural group is one bell, so that the mixture is the whole story."""
-        groups = self.natural.max() + 1
-        return groups > 1 and len(self.natural) <= 1.25 * groups + 1 - (groups == 2)
+        """Say whether nearly every natural group is one bell, so that the mixture tells all."""
+        return self.groups > 1 and self.parts <= 1.25 * self.groups + (self.groups > 2)
 
 
 def find_bells(
@@ -141,11 +149,11 @@ def find_bells(
             and not len(rows.levels)
             and not prepared.piled.any()
         )
-        # In few columns, a row of small groups looks like one long one until there are parts to spare.
+        # In few columns, a row of small groups looks like one long one until parts are to spare.
         needs_more = (
             len(fit.components) > start / 2
             if is_plain
-            else bells.crowded and bells.natural.max() + 1 > CROWDED * start
+            else bells.crowded and bells.groups > CROWDED * start
         )
         if start == most or not needs_more:
             return bells

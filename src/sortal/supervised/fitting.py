@@ -90,7 +90,7 @@ def estimator(kind: str, targets: Array, classes: int, seed: int) -> Any:
         )
     growing = neural_network.MLPClassifier if is_class else neural_network.MLPRegressor
     return growing(
-        (64,),
+        hidden_layer_sizes=(64,),
         alpha=0.01 + 100 / rows,
         learning_rate_init=0.01,
         max_iter=int(np.clip(100_000 // rows, 20, 200)),

@@ -23,7 +23,7 @@ class Role:
     described: bool = True
     is_outcome: bool = False
     extent: tuple[float, float] = (0.0, 0.0)
-    other_share: float = 0.0
+    other_share: float = 0.0  # of the rows, in levels too rare to keep
 
     def entry(self) -> dict[str, Any]:
         """Return what a summary says of the column."""
