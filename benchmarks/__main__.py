@@ -1,8 +1,19 @@
 import importlib
 import sys
 
-SUITES = ("kmeans", "methods", "small", "reading", "command")
+SUITES = (
+    "kmeans",
+    "methods",
+    "small",
+    "reading",
+    "command",
+    "outliers",
+    "rules",
+    "learning",
+    "large",
+)
 
-print("| Work | sortal | Fastest peer | Ratio | Goal | Results |\n|---|---|---|---|---|---|")
-for suite in sys.argv[1:] or SUITES:
-    importlib.import_module(f"benchmarks.{suite}").run()
+if __name__ == "__main__":  # not in the workers of a cluster
+    print("| Work | sortal | Fastest peer | Ratio | Goal | Results |\n|---|---|---|---|---|---|")
+    for suite in sys.argv[1:] or SUITES:
+        importlib.import_module(f"benchmarks.{suite}").run()

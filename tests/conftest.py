@@ -47,3 +47,14 @@ def segmented(customers):
 def saved(segmented, tmp_path_factory):
     """An output folder that tests share, and so must not change."""
     return segmented.save(tmp_path_factory.mktemp("saved") / "out")
+
+
+@pytest.fixture(scope="session")
+def cluster():
+    """A client of two worker processes."""
+    from distributed import Client
+
+    with Client(
+        n_workers=2, threads_per_worker=1, dashboard_address=None, set_as_default=False
+    ) as client:
+        yield client

@@ -9,7 +9,6 @@ import signal
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 import sortal
@@ -38,7 +37,7 @@ def run_job(name: str, arguments: dict[str, Any]) -> None:
         print(json.dumps(result.summary, indent=1))
     elif not arguments.get("quiet"):
         print(terminal_view(result.summary, shutil.get_terminal_size((100, 24)).columns))
-        print(printable(f"\nOpen {Path(folder, 'report.html')}"))
+        print(printable(f"\nOpen {os.path.join(folder, 'report.html')}"))  # noqa: PTH118 (it may be a URL)
     gc.freeze()  # spare the interpreter a search through them all on its way out
 
 

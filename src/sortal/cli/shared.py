@@ -39,6 +39,13 @@ READING_OPTIONS: dict[str, tuple[Any, ...]] = {
     "dates": (str, "ORDER", "How to read 01/02/2024: day-first or month-first."),
     "query": (str, "SQL", "The query to run, where DATA is a database's address."),
     "sheet": (str, "NAME", "The sheet of a workbook, by name or number."),
+    "stream": (
+        bool,
+        None,
+        "Keep the rows on disk. Default: if they are many.",
+        "--stream/--no-stream",
+    ),
+    "cluster": (str, "ADDRESS", "Run on the workers of this Dask scheduler."),
 }
 
 

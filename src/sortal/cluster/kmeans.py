@@ -6,9 +6,11 @@ import numpy as np
 
 from sortal.cluster import seeding
 from sortal.cluster.lloyd import Partition, lloyd
+from sortal.cluster.scattered import scattered_lloyd
 from sortal.compute.arrays import Array
+from sortal.compute.chunks import Chunks, Points, over
 from sortal.compute.nearest import squared_to
-from sortal.compute.packing import Packed, middle_of, pack
+from sortal.compute.packing import ORIGIN_SAMPLE, middle_of, pack
 
 Start = str | Array | Callable[[], Array]
 NAMED_STARTS = ("k-means++", "random", "farthest")
@@ -16,7 +18,7 @@ SAMPLE_ROUNDS = 30  # on the sample; more would only fit its noise
 
 
 def kmeans(
-    points: Array,
+    points: Points,
     k: int,
     rng: np.random.Generator,
     *,
@@ -30,18 +32,29 @@ def kmeans(
 
     `points` comes from `as_points`. `tolerance` is relative to the columns' mean variance.
     """
-    rows = pack(points, middle_of(points))
+    origin = middle_of(points[:: max(1, len(points) // ORIGIN_SAMPLE)])
+    rounds = _rounds(points, origin, weights)
     least_step = tolerance and tolerance * _mean_variance(points)
 
     def run() -> Partition:
-        centres = _first_centres(rows, k, start, weights, rng, least_step)
-        return lloyd(rows, centres, weights, max_rounds, least_step)
+        centres = _first_centres(points, origin, k, start, weights, rng, least_step)
+        return rounds(centres, max_rounds, least_step)
 
     return min((run() for _ in range(starts)), key=lambda partition: partition.spread)
 
 
+def _rounds(
+    points: Points, origin: Array, weights: Array | None
+) -> Callable[[Array, int, float], Partition]:
+    if isinstance(points, Chunks):
+        return scattered_lloyd(points, origin, weights)
+    rows = pack(points, origin)
+    return lambda start, *limits: lloyd(rows, start, weights, *limits)
+
+
 def _first_centres(
-    rows: Packed,
+    points: Points,
+    origin: Array,
     k: int,
     start: Start,
     weights: Array | None,
@@ -51,16 +64,17 @@ def _first_centres(
     if not isinstance(start, str):
         return start() if callable(start) else start
     if start == "farthest":
-        return seeding.farthest_first(rows.points, k)
+        return seeding.farthest_first(points, k)
     if start == "random":
-        return seeding.random_rows(rows.points, k, weights, rng)
-    sample, mass = seeding.start_sample(rows.points, k, weights, rng)
+        return seeding.random_rows(points, k, weights, rng)
+    sample, mass = seeding.start_sample(points, k, weights, rng)
     centres = seeding.plus_plus(sample, k, mass, rng)
-    if sample is rows.points:
+    if len(sample) == len(points):
         return centres
-    return lloyd(pack(sample, rows.origin), centres, mass, SAMPLE_ROUNDS, least_step).centres
+    return lloyd(pack(sample, origin), centres, mass, SAMPLE_ROUNDS, least_step).centres
 
 
-def _mean_variance(points: Array) -> float:
-    mean = np.einsum("rc->c", points, dtype=np.float64) / len(points)
-    return float(squared_to(points, mean).mean()) / points.shape[1]
+def _mean_variance(points: Points) -> float:
+    mean = sum(over(points, lambda part: np.einsum("rc->c", part, dtype=np.float64))) / len(points)
+    squares = sum(over(points, lambda part: squared_to(part, mean).sum()))
+    return float(squares) / len(points) / points.shape[1]

@@ -5,6 +5,7 @@ it had (Hamerly, "Making k-means even faster", 2010). Centre sums change only fo
 """
 
 import math
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,11 +16,10 @@ from sortal.compute.blocks import cut, map_blocks
 from sortal.compute.jit import inlined, kernel
 from sortal.compute.packing import Packed, prefetch_row
 
-ROWS_PER_CENTRE = (
-    32  # in a block at least, so that merging its sums costs little beside making them
-)
+ROWS_PER_CENTRE = 32  # in a block at least, so that merging its sums costs little
 LOOK_AHEAD = 16  # rows; enough to cover the wait for memory
 NO_WEIGHTS = np.empty(0)
+Stray = tuple[float, Array, float, int]  # a row's squared distance, values, weight and label
 
 
 @dataclass(frozen=True)
@@ -35,39 +35,78 @@ def lloyd(
     rows: Packed, start: Array, weights: Array | None, max_rounds: int, tolerance: float
 ) -> Partition:
     """Run until no row moves, or the centres' squared steps add up to `tolerance` at most."""
-    state = _Assignment(rows, start, weights)
-    rounds, moved = 0, state.assign()
-    while True:
-        rounds += 1
-        if not moved:
-            break
-        shift = state.move_centres()
-        moved = state.assign()
-        if rounds == max_rounds or shift <= tolerance:
-            break
-    squared = state.squared_distances()
-    spread = squared.sum() if weights is None else (squared * weights).sum()
-    groups = int(np.count_nonzero(state.totals[:, -1]))
-    centres = state.centres.exact.astype(rows.points.dtype)
-    return Partition(centres, state.labels, float(spread), rounds, groups)
+    return Assignment(rows, start, weights).run(max_rounds, tolerance)
 
 
-class _Assignment:
-    """Each row's label and margin, and each centre's running totals."""
+class Rounds(ABC):
+    """The centres and their totals. A subclass knows where the rows are."""
+
+    def __init__(self, start: Array, origin: Array, reach: float) -> None:
+        k, columns = start.shape
+        self.origin, self.dtype = origin, start.dtype
+        self.centres = nearest.prepare(start, origin, reach)
+        self.steps, self.travelled = np.empty(k), np.zeros(k + 1)
+        self.totals = np.zeros((k, columns + 2))  # sums about the origin, weight, weighty rows
+
+    @abstractmethod
+    def assign(self) -> int:
+        """Give each row its nearest centre, and return 0 only if none moved."""
+
+    @abstractmethod
+    def strays(self, count: int) -> list[Stray]:
+        """Return the rows farthest from their centres, the farthest first."""
+
+    @abstractmethod
+    def spread(self) -> float: ...
+
+    @abstractmethod
+    def labelled(self) -> Array: ...
+
+    def run(self, max_rounds: int, tolerance: float) -> Partition:
+        rounds, moved = 0, self.assign()
+        while True:
+            rounds += 1
+            if not moved:
+                break
+            shift = self._move_centres()
+            moved = self.assign()
+            if rounds == max_rounds or shift <= tolerance:
+                break
+        groups = int(np.count_nonzero(self.totals[:, -1]))
+        centres = self.centres.exact.astype(self.dtype)
+        return Partition(centres, self.labelled(), self.spread(), rounds, groups)
+
+    def _move_centres(self) -> float:
+        """Move each centre to the mean of its rows, and return the sum of the squared steps."""
+        totals = self.totals if self.totals[:, -1].all() else self._refilled()
+        single = self.dtype.itemsize == 4
+        shift = _move(self.centres.exact, totals, self.origin, single, self.steps, self.travelled)
+        nearest.refresh(self.centres, self.origin)
+        return shift
+
+    def _refilled(self) -> Array:
+        """Return the totals as if each empty group had taken one of the worst-served rows."""
+        self.totals[self.totals[:, -1] == 0] = 0
+        totals, empty = self.totals.copy(), np.flatnonzero(self.totals[:, -1] == 0)
+        for group, (_, point, weight, label) in zip(empty, self.strays(len(empty)), strict=False):
+            totals[group] = [*(point - self.origin) * weight, weight, 1]
+            totals[label] -= totals[group]
+        return totals
+
+
+class Assignment(Rounds):
+    """Rows in memory, each with its label and margin."""
 
     def __init__(self, rows: Packed, start: Array, weights: Array | None) -> None:
+        super().__init__(start.astype(rows.points.dtype), rows.origin, float(rows.norms.max()))
         (count, columns), k = rows.points.shape, len(start)
         self.rows, self.weights = rows, NO_WEIGHTS if weights is None else weights
-        start = start.astype(rows.points.dtype)
-        self.centres = nearest.prepare(start, rows.origin, float(rows.norms.max()))
         self.labels = np.full(count, k, np.int32)  # k: not yet in a group
-        self.expiry, self.steps, self.travelled = np.zeros(count), np.empty(k), np.zeros(k + 1)
-        self.totals = np.zeros((k, columns + 2))  # sums about the origin, weight, weighty rows
+        self.expiry = np.zeros(count)
         self.blocks = cut(count, (k // 4 + 2) * (columns + 8), ROWS_PER_CENTRE * k)
         self.spare: list[tuple[nearest.Scratch, Array, Array, Array]] = []
 
     def assign(self) -> int:
-        """Give each row its nearest centre, and return how many moved."""
         moved = 0
         for count, change in map_blocks(self._assign, self.blocks):
             if count:
@@ -93,31 +132,27 @@ class _Assignment:
             scratch = nearest.scratch_for(*self.centres.exact.shape)
             return scratch, due, found, np.empty(len(due), np.float32)
 
-    def move_centres(self) -> float:
-        """Move each centre to the mean of its rows, and return the sum of the squared steps."""
-        totals = self.totals if self.totals[:, -1].all() else self._refilled()
-        origin, single = self.rows.origin, self.rows.points.itemsize == 4
-        shift = _move(self.centres.exact, totals, origin, single, self.steps, self.travelled)
-        nearest.refresh(self.centres, origin)
-        return shift
-
-    def squared_distances(self) -> Array:
+    def _squared(self) -> Array:
         return nearest.squared_to_own_centre(self.rows.points, self.centres.exact, self.labels)
 
-    def _refilled(self) -> Array:
-        """Return the totals as if each empty group had taken one of the worst-served rows."""
-        self.totals[self.totals[:, -1] == 0] = 0
-        totals, empty = self.totals.copy(), np.flatnonzero(self.totals[:, -1] == 0)
-        squared = self.squared_distances()
-        if len(self.weights):
-            squared[self.weights == 0] = 0
-        worst = np.argpartition(-squared, len(empty) - 1)[: len(empty)]
-        for group, row in zip(empty, worst[np.argsort(-squared[worst])], strict=True):
-            if squared[row] > 0:
-                weight = self.weights[row] if len(self.weights) else 1.0
-                totals[group] = [*(self.rows.points[row] - self.rows.origin) * weight, weight, 1]
-                totals[self.labels[row]] -= totals[group]
-        return totals
+    def strays(self, count: int) -> list[Stray]:
+        squared, count = self._squared(), min(count, len(self.labels))
+        weights = self.weights if len(self.weights) else np.ones(len(squared))
+        squared[weights == 0] = 0
+        worst = np.argpartition(-squared, count - 1)[:count]
+        return [
+            (squared[row], self.rows.points[row], weights[row], self.labels[row])
+            for row in worst[np.argsort(-squared[worst])]
+            if squared[row] > 0
+        ]
+
+    def spread(self) -> float:
+        return float(
+            (self._squared() * self.weights if len(self.weights) else self._squared()).sum()
+        )
+
+    def labelled(self) -> Array:
+        return self.labels
 
 
 @kernel

@@ -1,7 +1,8 @@
 """Gaussian mixtures by expectation and maximisation (Dempster, Laird and Rubin, 1977)."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -9,12 +10,16 @@ import numpy as np
 from sortal.compute import gaussians
 from sortal.compute.arrays import Array
 from sortal.compute.blocks import USUAL_BLOCKS, cut, cut_every, map_blocks
+from sortal.compute.chunks import Chunks
 from sortal.compute.distances import as_tiles
 from sortal.compute.simd import DOUBLES
 
 COVARIANCE_TYPES = ("full", "tied", "diag", "spherical")
 LEAST_SHARE = 10 * np.finfo(float).eps  # keeps an empty component from dividing by zero
 MOST_BLOCK_CELLS = 1 << 18  # a block's rows and shares stay in the cache between its passes
+Sums = Callable[
+    [Array, slice], tuple[Array, ...]
+]  # of a block's tiles, and the rows that they hold
 
 
 class Gaussians(NamedTuple):
@@ -50,10 +55,52 @@ class Rows:
             map_blocks(lambda rows: as_tiles(points[rows].astype(np.float64, copy=False)), cuts),
         )
 
+    def __len__(self) -> int:
+        return self.cuts[-1].stop
+
+    def total(self, sums: Sums) -> list[Array]:
+        waves = cut_every(len(self.cuts), USUAL_BLOCKS)
+        blocks = list(zip(self.tiles, self.cuts, strict=True))
+        return _added(
+            parts for wave in waves for parts in map_blocks(lambda each: sums(*each), blocks[wave])
+        )
+
+    def likeliest(self, mixture: Gaussians) -> Array:
+        return self.log_densities(mixture).argmax(axis=1)
+
     def log_densities(self, mixture: Gaussians) -> Array:
         """Return (rows, k): the log of each component's weight times its density."""
         parts = map_blocks(lambda block: _log_densities(block, mixture), self.tiles)
         return np.hstack(parts)[:, : self.cuts[-1].stop].T
+
+
+@dataclass(frozen=True)
+class ScatteredRows:
+    """`Rows` for each chunk of a Dask array."""
+
+    chunks: Chunks
+
+    @classmethod
+    def of(cls, points: Chunks, k: int) -> "ScatteredRows":
+        if not all(points.map(lambda part, _: np.isfinite(part).all())):
+            raise ValueError("Input contains NaN or infinity.")
+        return cls(points.kept(lambda part, _: Rows.of(part, k)))
+
+    def __len__(self) -> int:
+        return len(self.chunks)
+
+    def total(self, sums: Sums) -> list[Array]:
+        return _added(self.chunks.map(lambda rows, _: rows.total(sums)))
+
+    def likeliest(self, mixture: Gaussians) -> Array:
+        return self.chunks.column(lambda rows, _: rows.likeliest(mixture), np.intp)
+
+
+def nearest_shares(centres: Array, tiles: Array, own: slice) -> Array:
+    """Give each row wholly to its nearest centre."""
+    alike = Gaussians(np.ones(len(centres)), centres, *np.ones((2, *centres.shape)))
+    nearest = _log_densities(tiles, alike)[:, : own.stop - own.start].argmax(axis=0)
+    return np.arange(len(centres))[:, None] == nearest
 
 
 def _log_densities(tiles: Array, mixture: Gaussians) -> Array:
@@ -64,22 +111,26 @@ def _log_densities(tiles: Array, mixture: Gaussians) -> Array:
 
 
 def from_shares(
-    rows: Rows, shares: Callable[[slice], Array], about: Array, kind: str, floor: float
+    rows: Rows | ScatteredRows,
+    shares: Callable[[Array, slice], Array],
+    about: Array,
+    kind: str,
+    floor: float,
 ) -> Gaussians:
     """Estimate a mixture from (k, rows) shares. `about` is near the means, to keep digits."""
 
-    def sums(block: int) -> tuple[Array, ...]:
-        tiles, given = rows.tiles[block], shares(rows.cuts[block])
+    def sums(tiles: Array, own: slice) -> tuple[Array, ...]:
+        given = shares(tiles, own)
         whole = np.zeros((len(about), len(tiles) * DOUBLES))
         whole[:, : given.shape[1]] = given
         return gaussians.moments(tiles, whole, about, kind in ("full", "tied"))
 
-    totals, gaps, products = _added(sums, len(rows.cuts))
+    totals, gaps, products = rows.total(sums)
     return _estimate(totals, gaps, products, about, kind, floor)
 
 
 def improve(
-    rows: Rows,
+    rows: Rows | ScatteredRows,
     mixture: Gaussians,
     kind: str,
     floor: float,
@@ -89,8 +140,7 @@ def improve(
 ) -> Fit:
     """Run until the mean log-likelihood changes by less than `tolerance`."""
 
-    def sums(block: int) -> tuple[Array, ...]:
-        tiles, own = rows.tiles[block], rows.cuts[block]
+    def sums(tiles: Array, own: slice) -> tuple[Array, ...]:
         shares = _log_densities(tiles, mixture)
         likelihood = np.array(gaussians.to_shares(shares, own.stop - own.start))
         return likelihood, *gaussians.moments(
@@ -99,24 +149,16 @@ def improve(
 
     likelihoods = [before]
     for _ in range(max_rounds):
-        likelihood, totals, gaps, products = _added(sums, len(rows.cuts))
+        likelihood, totals, gaps, products = rows.total(sums)
         mixture = _estimate(totals, gaps, products, mixture.means, kind, floor)
-        likelihoods.append(float(likelihood) / rows.cuts[-1].stop)
+        likelihoods.append(float(likelihood) / len(rows))
         if abs(likelihoods[-1] - likelihoods[-2]) < tolerance:
             return Fit(mixture, likelihoods[1:], converged=True)
     return Fit(mixture, likelihoods[1:], converged=False)
 
 
-def _added(sums: Callable[[int], tuple[Array, ...]], blocks: int) -> list[Array]:
-    totals: list[Array] = []
-    for wave in cut_every(blocks, USUAL_BLOCKS):
-        for parts in map_blocks(sums, range(blocks)[wave]):
-            totals = (
-                [total + part for total, part in zip(totals, parts, strict=True)]
-                if totals
-                else list(parts)
-            )
-    return totals
+def _added(blocks: Iterable[Sequence[Array]]) -> list[Array]:
+    return list(reduce(lambda totals, parts: list(map(np.add, totals, parts)), blocks))
 
 
 def centred(totals: Array, sums: Array, products: Array, about: Array) -> tuple[Array, Array]:

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from sortal.compute.arrays import Array, as_points
+from sortal.compute.chunks import Points, over
 from sortal.compute.distances import SQUARED, as_tiles, distance_matrix
 from sortal.compute.nearest import squared_to
 
@@ -13,23 +14,28 @@ LEAST_SAMPLE = 16_384
 ROWS_PER_GROUP = 128
 
 
-def farthest_first(points: Array, k: int) -> Array:
+def _squared_to(points: Points, centre: Array) -> Array:
+    parts = over(points, lambda part: squared_to(part, centre))
+    return parts[0] if len(parts) == 1 else np.concatenate(parts)
+
+
+def farthest_first(points: Points, k: int) -> Array:
     """Return row 0, then each time the row farthest from those taken so far."""
     chosen, nearest = [0], np.full(len(points), np.inf)
     while len(chosen) < k:
-        np.minimum(nearest, squared_to(points, points[chosen[-1]]), out=nearest)
+        np.minimum(nearest, _squared_to(points, points[chosen[-1]]), out=nearest)
         chosen.append(int(nearest.argmax()))
     return points[chosen]
 
 
-def random_rows(points: Array, k: int, weights: Array | None, rng: np.random.Generator) -> Array:
+def random_rows(points: Points, k: int, weights: Array | None, rng: np.random.Generator) -> Array:
     odds = None if weights is None else (weights + 1e-12 * weights.max())
     odds = None if odds is None else odds / odds.sum()
     return points[rng.choice(len(points), k, replace=False, p=odds)]
 
 
 def start_sample(
-    points: Array, k: int, weights: Array | None, rng: np.random.Generator
+    points: Points, k: int, weights: Array | None, rng: np.random.Generator
 ) -> tuple[Array, Array | None]:
     """Return weighted rows that stand in for all, or all of them where they are few.
 
@@ -38,9 +44,9 @@ def start_sample(
     """
     size = max(LEAST_SAMPLE, ROWS_PER_GROUP * k)
     if len(points) <= 2 * size:
-        return points, weights
+        return points[:], weights
     mass = np.ones(len(points)) if weights is None else weights
-    far = squared_to(points, points[:: len(points) // size].mean(axis=0, dtype=np.float64)) * mass
+    far = _squared_to(points, points[:: len(points) // size].mean(axis=0, dtype=np.float64)) * mass
     odds = mass / mass.sum() + far / (far.sum() or 1)
     drawn, times = np.unique(draw(odds, size, rng), return_counts=True)
     return as_points(points[drawn]), times * mass[drawn] / odds[drawn]

@@ -101,7 +101,7 @@ def _gaussians(task: Task) -> list[Fitted]:
     def fit(k: int) -> Fitted:
         centres = slicing.slice_centres(matrix, k, np.random.default_rng([seed, k])).astype(float)
         member = np.arange(k)[:, None] == nearest_centre(matrix, centres)
-        start = mixture.from_shares(rows, lambda some: member[:, some], centres, kind, floor)
+        start = mixture.from_shares(rows, lambda _, some: member[:, some], centres, kind, floor)
         (weights, means, _, factors), likelihoods, _ = mixture.improve(
             rows, start, kind, floor, 100, 1e-3
         )

@@ -3,7 +3,7 @@
 import math
 import os
 from collections.abc import Mapping, Sequence
-from typing import TypedDict
+from typing import Any, TypedDict
 
 import numpy as np
 
@@ -37,6 +37,8 @@ class Shared(TypedDict, total=False):
     dates: str | None
     sheet: str | int | None
     query: str | None
+    stream: bool | None
+    cluster: Any
 
 
 def check_shared(shared: Shared) -> None:
@@ -68,6 +70,8 @@ def reading_from(shared: Shared) -> Reading:
         query=shared.get("query"),
         told=Habits(DECIMAL_MARKS.get(decimal or "", decimal), shared.get("dates")),
         kinds=pairs(shared.get("kind"), "--kind COL=KIND"),
+        stream=shared.get("stream"),
+        cluster=shared.get("cluster"),
     )
 
 

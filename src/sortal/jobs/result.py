@@ -2,6 +2,7 @@
 
 import json
 import os
+import tempfile
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -17,7 +18,10 @@ from sortal.report.page import notebook_view, page
 from sortal.report.terminal import terminal_view
 from sortal.store.folder import SUMMARY, fresh_folder, staged
 from sortal.store.model_file import read_model, write_model
-from sortal.store.rows_file import write_rows
+from sortal.store.remote import uploaded
+from sortal.store.rows_file import write_parts, write_rows
+from sortal.table.places import Place, is_remote
+from sortal.table.runners import DaskRunner
 from sortal.table.source import Table
 
 MODEL_FILE = "model.sortal"
@@ -41,9 +45,10 @@ class Model:
         return apply(self, data, **shared)
 
     def inverse(self, rows: Any) -> pl.DataFrame:
-        """Turn principal components, as rows with `dim_1` and so on or an array, back into columns."""
+        """Turn principal components (rows with `dim_1` and so on, or an array) into columns."""
         if not hasattr(self.fitted, "inverse"):
             raise InputError("Only a model that `embed --method pca` made has a way back.")
+        rows = rows.collect() if isinstance(rows, pl.LazyFrame) else rows
         is_table = hasattr(rows, "columns")
         vectors = (
             np.column_stack([rows[name] for name in self.fitted.adds])
@@ -69,9 +74,12 @@ class Result:
     attachments: dict[str, Table] = field(default_factory=dict)
 
     @cached_property
-    def rows(self) -> pl.DataFrame:
-        """The input's rows in their order, with the job's columns added."""
-        return self.table.collect()
+    def rows(self) -> Any:
+        """The input's rows in their order, with the job's columns added.
+
+        A Polars frame, which is a lazy one if the input was streamed or read by a cluster.
+        """
+        return self.table.collect() if self.table.runner.is_in_memory else self.table.lazy()
 
     @property
     def model(self) -> Model:
@@ -93,27 +101,31 @@ class Result:
         *,
         force: bool = False,
         format: str | None = None,
-    ) -> Path:
+    ) -> Path | str:
         """Write the report, rows, summary and model, and return the folder.
 
         Without `dir`, the folder is a new one named after the input and the job.
         """
         check_format(format)
-        summary = self.summary
-        folder = (
-            fresh_folder(summary["input"], summary["job"])
-            if dir is None
-            else Path(dir).expanduser()
+        summary, format = self.summary, format or self.format
+        folder = fresh_folder(summary["input"], summary["job"]) if dir is None else dir
+        remote = str(folder).rstrip("/") if is_remote(folder) else None
+        folder = Path(folder).expanduser()
+        opened = (
+            uploaded(remote, force, self.inputs) if remote else staged(folder, force, self.inputs)
         )
-        tables = {f"rows.{format or self.format}": self.table, **self.attachments}
-        with staged(folder, force, self.inputs) as stage:
-            for name, table in tables.items():
+        with opened as stage:
+            if format == "parquet" and isinstance(self.table.runner, DaskRunner):
+                write_parts(self.table, f"{remote or stage.absolute()}/rows")
+            else:
+                write_rows(self.table, stage / f"rows.{format}")
+            for name, table in self.attachments.items():
                 write_rows(table, stage / name)
             if self.fitted is not None:
                 write_model(self.fitted, stage / MODEL_FILE)
             (stage / "report.html").write_text(page(summary, self.pictures), "utf-8")
             (stage / SUMMARY).write_text(json.dumps(summary, indent=1, allow_nan=False) + "\n")
-        return folder
+        return remote or folder
 
     def __repr__(self) -> str:
         return terminal_view(self.summary)
@@ -124,6 +136,12 @@ class Result:
 
 def load(path: str | os.PathLike[str]) -> Model:
     """Open a saved model: the file, or the output folder that holds it."""
+    if is_remote(path):
+        address = str(path).rstrip("/")
+        address += "" if address.endswith(".sortal") else f"/{MODEL_FILE}"
+        with tempfile.TemporaryDirectory(prefix="sortal-") as folder:
+            (file := Path(folder, MODEL_FILE)).write_bytes(Place(address, 0).read())
+            return Model(load(file).fitted, address)
     file = Path(path).expanduser()
     file = file / MODEL_FILE if file.is_dir() else file
     if not hasattr(fitted := read_model(file), "adds"):

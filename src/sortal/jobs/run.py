@@ -18,12 +18,14 @@ from sortal.jobs.options import Shared, check_shared, reading_from
 from sortal.jobs.result import Result
 from sortal.model.baseline import Baseline
 from sortal.store.folder import check_folder
+from sortal.store.remote import check_remote
 from sortal.table.columns import Column
 from sortal.table.encoder import Encoder, Encoding
 from sortal.table.kinds import assess
 from sortal.table.logs import suggested_customer
 from sortal.table.names import Names, find, find_all
 from sortal.table.opening import Input, open_input
+from sortal.table.places import is_remote
 from sortal.table.reading import Reading
 from sortal.table.roles import Roles, assign_roles
 from sortal.table.sampling import Sample, draw
@@ -62,7 +64,7 @@ class Run:
         reserved: Mapping[Any, str] | None = None,
         keeps_outcomes: bool = False,
     ) -> Roles:
-        """`classes` (of labels) and `reserved` are columns that the job needs, each with its part."""
+        """`classes` (of labels) and `reserved` are columns the job needs, each with its part."""
         if len(self.table) < 2:
             raise InputError(f"{self.source.findings.name} has only one row.")
         classes = {name: part for name, part in (classes or {}).items() if name}
@@ -74,7 +76,8 @@ class Run:
         ):
             self.source.findings.notes.insert(
                 0,
-                f"This looks like a log, with many lines for each {customer}. To segment customers rather than lines, add --per {customer}.",
+                f"This looks like a log, with many lines for each {customer}. "
+                f"To segment customers rather than lines, add --per {customer}.",
             )
         use, ignore = self.shared.get("use"), self.shared.get("ignore")
         return assign_roles(
@@ -140,9 +143,8 @@ class Run:
         summary |= {"log": self.log} if self.log else {}
         summary["notes"] = [*findings.notes, *self.notes]
         inputs = (*findings.paths, *self.other_inputs)
-        return Result(
-            rows, summary, model, pictures, inputs, self.shared.get("format") or findings.format
-        )
+        usual = findings.format if rows.runner.is_in_memory else "parquet"
+        return Result(rows, summary, model, pictures, inputs, self.shared.get("format") or usual)
 
     def deliver(self, result: Result) -> Result:
         if (folder := self.shared.get("output")) is not None:
@@ -159,7 +161,10 @@ def running(
     opener: Callable[[Any, Reading], Input] = open_input,
 ) -> Iterator[Run]:
     check_shared(shared)
-    if (folder := shared.get("output")) is not None:  # refuse before the work, not after it
+    folder = shared.get("output")
+    if is_remote(folder):  # refuse before the work, not after it
+        check_remote(str(folder), shared.get("force", False), ())
+    elif folder is not None:
         check_folder(Path(folder).expanduser(), shared.get("force", False), ())
     tell = (lambda: None) if shared.get("quiet") else _say_compiling
     with using_threads(shared.get("threads")), when_compiling(tell):

@@ -4,14 +4,17 @@ import codecs
 import io
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
 from sortal.errors import InputError
+from sortal.progress import announce
 from sortal.table.cells import FORMULA, PLAIN_NUMBER
 from sortal.table.columns import as_text
+from sortal.table.places import file_system, is_remote, reaching
 from sortal.table.source import Table
 
 FORMATS = ("csv", "parquet", "xlsx")
@@ -69,8 +72,37 @@ def _guarded(text: pl.Series) -> pl.Series:
 
 
 def _parquet(table: Table, path: Path) -> None:
-    table.collect().write_parquet(packed := io.BytesIO())
-    path.write_bytes(packed.getbuffer())  # so that a full disk is a plain OSError
+    if table.runner.is_in_memory:
+        path.write_bytes(_packed(table.collect()))  # so that a full disk is a plain OSError
+    else:
+        announce("Writing the rows")
+        table.lazy().sink_parquet(path, compression="snappy")
+
+
+def write_parts(table: Table, folder: str) -> None:
+    """Have whoever holds each block write it, under a name that sorts in the input's order."""
+    for address in table.map(partial(_write_part, folder), "Writing the rows", numbered=True):
+        if not is_remote(address) and not Path(address).exists():
+            raise InputError(
+                "The workers wrote to a disk of their own. Give -o a folder that they share with "
+                "this machine, or an address such as s3://bucket/name."
+            )
+
+
+def _write_part(folder: str, block: pl.DataFrame, start: int) -> str:
+    address = f"{folder}/part-{start:013}.parquet"
+    with reaching(address, "written"):
+        if is_remote(address):
+            file_system(address).pipe_file(address, _packed(block).tobytes())
+        else:
+            Path(folder).mkdir(parents=True, exist_ok=True)
+            Path(address).write_bytes(_packed(block))
+    return address
+
+
+def _packed(frame: pl.DataFrame) -> memoryview:
+    frame.write_parquet(packed := io.BytesIO(), compression="snappy")
+    return packed.getbuffer()
 
 
 def _xlsx(table: Table, path: Path) -> None:

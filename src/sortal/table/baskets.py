@@ -15,8 +15,9 @@ from sortal.compute.arrays import Array
 from sortal.compute.bins import bin_of
 from sortal.itemsets.mining import Baskets
 from sortal.table.columns import Column, Values, as_text
-from sortal.table.files import expand, unzipped
+from sortal.table.files import unzipped
 from sortal.table.names import folded
+from sortal.table.places import expand
 from sortal.table.reading import Findings, Reading
 from sortal.table.rollup import identifiers
 
@@ -91,7 +92,7 @@ def _text_of(where: str, reading: Reading, findings: Findings) -> str | None:
     """Return the text of the files meant, or None if they are not all plain text."""
     from sortal.table.delimited import plain_text  # slow to import
 
-    paths = [] if where == "-" or "://" in where else expand(where)
+    paths = [] if where == "-" or "://" in where else [Path(at.address) for at in expand(where)[0]]
     texts = []
     for path in paths:
         data = path.read_bytes() if path.is_file() else b""

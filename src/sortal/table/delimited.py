@@ -46,6 +46,37 @@ def plain_text(data: bytes, name: str, reading: Reading, findings: Findings) -> 
 def read_delimited(data: bytes, name: str, reading: Reading, findings: Findings) -> pl.DataFrame:
     """`data` is as `plain_text` returns it."""
     csv.field_size_limit(max(csv.field_size_limit(), limits.MOST_CELL_BYTES))
+    if reading.form:
+        separator, layout, is_spaced = reading.form
+        data = _with_doubled_quotes(data, separator, name, findings)
+        top = _top(data, separator, name)
+    else:
+        data, separator, top, layout = _laid_out(data, name, reading, findings)
+    findings.separator = separator
+    lines_above = top[layout.first_row - 1][0] if layout.first_row else 0
+    body = [cells for _, cells in top[layout.first_row :]]
+    if not any(body):
+        return pl.DataFrame(schema=dict.fromkeys(layout.names, pl.String))
+    _check_widths(top, layout, name)
+    if not reading.form:
+        is_spaced = _is_spaced(data, lines_above, separator)
+    findings.form = separator, replace(layout, first_row=0), is_spaced
+    if is_spaced:
+        frame = _parse(data, separator, lines_above, dict.fromkeys(layout.names, pl.String()), name)
+        frame = frame.select(pl.all().str.strip_chars_start(" ").replace("", None))
+    else:
+        types = _plain_types(data, body, layout, separator, reading)
+        frame = _parse(data, separator, lines_above, types, name)
+    _check_last_line(data, frame, body, separator, name)
+    findings.plain_decimals += sum(dtype == pl.Float64 for dtype in frame.dtypes)
+    frame = without_margins(frame, layout, findings, has_end=not reading.goes_on)
+    return _unescaped(frame) if b"'" in data else frame
+
+
+def _laid_out(
+    data: bytes, name: str, reading: Reading, findings: Findings
+) -> tuple[bytes, str, list[tuple[int, list[str]]], Layout]:
+    """Return the data, its separator, its first records, and where in them the table is."""
     if declared := re.match(rb'"?sep=(.)"?\r?\n', data):  # a line that tells Excel the separator
         data = data[declared.end() :]
     separator = reading.separator or (declared[1].decode() if declared else _sniffed(data))
@@ -62,22 +93,7 @@ def read_delimited(data: bytes, name: str, reading: Reading, findings: Findings)
     if separator == NO_SEPARATOR and re.search("[,;|]", layout.names[0]):
         findings.note(f"{name} was read as one column. If it has more, add --separator.")
     note_layout(layout, findings)
-    findings.separator = separator
-    lines_above = top[layout.first_row - 1][0] if layout.first_row else 0
-    body = [cells for _, cells in top[layout.first_row :]]
-    if not any(body):
-        return pl.DataFrame(schema=dict.fromkeys(layout.names, pl.String))
-    _check_widths(top, layout, name)
-    if _is_spaced(data, lines_above, separator):
-        frame = _parse(data, separator, lines_above, dict.fromkeys(layout.names, pl.String()), name)
-        frame = frame.select(pl.all().str.strip_chars_start(" ").replace("", None))
-    else:
-        types = _plain_types(data, body, layout, separator, reading)
-        frame = _parse(data, separator, lines_above, types, name)
-    _check_last_line(data, frame, body, separator, name)
-    findings.plain_decimals += sum(dtype == pl.Float64 for dtype in frame.dtypes)
-    frame = without_margins(frame, layout, findings)
-    return _unescaped(frame) if b"'" in data else frame
+    return data, separator, top, layout
 
 
 def _as_utf8(data: bytes, name: str, reading: Reading, findings: Findings) -> bytes:
@@ -205,7 +221,8 @@ def _check_widths(top: list[tuple[int, list[str]]], layout: Layout, name: str) -
     rows = top[layout.first_row :]
     width = Counter(len(cells) for _, cells in rows if cells).most_common(1)[0][0]
     if layout.has_header:
-        width = max(width, len(top[layout.first_row - 1][1]))
+        header = top[layout.first_row - 1][1] if layout.first_row else layout.names
+        width = max(width, len(header))
     for line, cells in rows:
         if any(cell.strip() for cell in cells[width:]):
             raise InputError(_too_many_cells(name, line, len(cells), width))

@@ -211,7 +211,9 @@ def _count_up(labels: list[str]) -> bool:
     return labels == [str(int(labels[0]) + step) for step in range(len(labels))]
 
 
-def without_margins(frame: pl.DataFrame, layout: Layout, findings: Findings) -> pl.DataFrame:
+def without_margins(
+    frame: pl.DataFrame, layout: Layout, findings: Findings, has_end: bool = True
+) -> pl.DataFrame:
     """Drop empty rows, empty nameless columns, repeats of the header, totals and footnotes."""
     frame = frame.drop(name for name in layout.nameless if _empty(frame[name]).all())
     frame = _without(frame, _empty)
@@ -219,7 +221,7 @@ def without_margins(frame: pl.DataFrame, layout: Layout, findings: Findings) -> 
         height, frame = frame.height, _without(frame, _repeats_name)
         if frame.height < height:
             findings.note(f"Repeats of the header were left out: {height - frame.height:,}.")
-    for _ in range(MOST_FOOTER_ROWS):
+    for _ in range(MOST_FOOTER_ROWS if has_end else 0):
         if frame.height < 3 or frame.width < 2 or not (what := _footer(frame)):
             break
         findings.note(f"{what} below the data was left out.")

@@ -2,7 +2,9 @@
 
 import os
 import re
+import sys
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, cast
 
 import polars as pl
@@ -10,15 +12,18 @@ import polars as pl
 from sortal.errors import InputError
 from sortal.progress import announce
 from sortal.table import limits
-from sortal.table.files import read_files
+from sortal.table.files import read_bytes
 from sortal.table.frames import as_frame
 from sortal.table.meanings import names_an_identifier
 from sortal.table.names import distinct
 from sortal.table.numbers import whole_if_possible
 from sortal.table.parsing import parse_cells
 from sortal.table.reading import Findings, Reading
+from sortal.table.runners import runner_for
 from sortal.table.source import Table
+from sortal.table.stacking import read_files
 
+STANDARD_INPUT = "-"
 DATABASE = r"(?i)(jdbc:)?(?!(s3a?|gs|gcs|az|abfss?|adl|hdfs|https?|file)://)[\w+]+://|.*password="
 
 
@@ -37,32 +42,61 @@ def open_input(data: Any, reading: Reading) -> Input:
     if reading.query and isinstance(data, str | os.PathLike):
         from sortal.table.database import read_query  # slow to import
 
-        frame = read_query(os.fspath(data), reading.query, findings)
+        table = _held(read_query(os.fspath(data), reading.query, findings), reading)
+    elif isinstance(data, str) and data == STANDARD_INPUT:
+        findings.name = "input"
+        frame = read_bytes(sys.stdin.buffer.read(), "The standard input", reading, findings)
+        table = _held(frame, reading)
     elif isinstance(data, str | os.PathLike):
-        frame = read_files(os.fspath(data), reading, findings)
+        table = read_files(os.fspath(data), reading, findings)
     elif reading.query:
         raise InputError("--query needs a database's address, not a table.")
     else:
-        frame = as_frame(data)
-    limits.check_columns(frame.width, findings.name)
-    if frame.is_empty():
+        table = _held(as_frame(data), reading)
+    limits.check_columns(len(table.schema), findings.name)
+    if not len(table) or not table.schema:
         raise InputError(f"There are no rows of data in {findings.name}.")
-    frame = pl.DataFrame(
-        [
-            _checked(cells, findings).alias(name)
-            for name, cells in zip(distinct(frame.columns), frame, strict=True)
-        ]
-    )
-    return Input(parse_cells(Table.of(frame), reading, findings), findings)
+    return Input(parse_cells(_mended(table, findings.name), reading, findings), findings)
 
 
-def _checked(cells: pl.Series, findings: Findings) -> pl.Series:
-    if cells.dtype == pl.String:
-        longest = cast(int | None, cells.str.len_bytes().max())
-        limits.check_cell(longest or 0, f"{findings.name}, column {cells.name},")
-    if cells.dtype == pl.Object:
-        return pl.Series([None if cell is None else str(cell) for cell in cells], dtype=pl.String)
-    if cells.dtype.is_float() and cells.is_nan().any():
-        cells = cells.fill_nan(None)
-    # One blank is enough for pandas to turn customer 17850 into 17850.0.
-    return whole_if_possible(cells) if names_an_identifier(cells.name) else cells
+def _held(frame: pl.DataFrame, reading: Reading) -> Table:
+    columns = [
+        _as_text_if_objects(cells).alias(name)
+        for name, cells in zip(distinct(frame.columns), frame, strict=True)
+    ]
+    return Table.of(pl.DataFrame(columns)).moved(runner_for(reading.cluster, bool(reading.stream)))
+
+
+def _as_text_if_objects(cells: pl.Series) -> pl.Series:
+    if cells.dtype != pl.Object:
+        return cells
+    return pl.Series([None if cell is None else str(cell) for cell in cells], dtype=pl.String)
+
+
+def _mended(table: Table, name: str) -> Table:
+    """Make NaN a blank, and identifiers whole: one blank makes pandas write 17850 as 17850.0."""
+    has_nan, is_whole = zip(*table.map(partial(_checked, name)), strict=True)
+    blanked, whole = set().union(*has_nan), set.intersection(*is_whole)
+    if not blanked and not whole:
+        return table
+    changes = [pl.col(*blanked).fill_nan(None)] if blanked else []
+    return table.transform(partial(_changed, changes, dict.fromkeys(whole, pl.Int64)))
+
+
+def _changed(changes: list[pl.Expr], types: dict[Any, Any], block: pl.DataFrame) -> pl.DataFrame:
+    return block.with_columns(changes).cast(types)
+
+
+def _checked(name: str, block: pl.DataFrame) -> tuple[set[str], set[str]]:
+    for cells in block:
+        if cells.dtype == pl.String:
+            longest = cast(int | None, cells.str.len_bytes().max())
+            limits.check_cell(longest or 0, f"{name}, column {cells.name},")
+    floats = [cells for cells in block if cells.dtype.is_float()]
+    ids = (cells.fill_nan(None) for cells in floats if names_an_identifier(cells.name))
+    whole = {
+        cells.name
+        for cells in ids
+        if not cells.count() or whole_if_possible(cells).dtype.is_integer()
+    }
+    return {cells.name for cells in floats if cells.is_nan().any()}, whole

@@ -1,6 +1,7 @@
 """How to read an input, and what was found on the way."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 from sortal.errors import InputError
 
@@ -29,6 +30,11 @@ class Reading:
     # From the model that is being applied; they yield to anything that the file shows.
     learnt: Habits = Habits()
     expected: tuple[str, ...] = ()
+    stream: bool | None = None  # None: only if the table is large
+    cluster: Any = None
+    # For a piece of a delimited file: what the file's top showed, and whether more follows.
+    form: Any = None
+    goes_on: bool = False
 
     def __post_init__(self) -> None:
         if self.told.decimal not in (None, ".", ","):
@@ -55,6 +61,15 @@ class Findings:
     known: dict[str, tuple[str, str]] = field(default_factory=dict)  # kinds, each with its reason
     habits: Habits = Habits()
     plain_decimals: int = 0  # columns that were read at once as numbers with a decimal point
+    form: Any = None
+
+    def absorb(self, part: "Findings") -> None:
+        self.format, self.separator = part.format, part.separator
+        self.units |= part.units
+        self.known |= part.known
+        self.plain_decimals += part.plain_decimals
+        for text in part.notes:
+            self.note(text)
 
     def note(self, text: str) -> None:
         if text not in self.notes:

@@ -1,7 +1,7 @@
 """Draw a sample that depends on the rows' values, and not on their order or their files."""
 
 import zlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -37,14 +37,14 @@ def survey(table: Table, size: int) -> pl.DataFrame:
     """Return rows to tell the columns' kinds by, which are not known yet."""
     if len(table) <= size:
         return table.collect()
-    return table.take(_lowest(np.concatenate(list(table.map(_cell_hashes))), size, seed=0))
+    return table.take(_lowest(_hashes(table, _cell_hashes), size, seed=0))
 
 
 def draw(
     table: Table, by: Sequence[Column], held: Sequence[Column], size: int, seed: int
 ) -> Sample:
     """Draw rows by the values of the columns `by`, and return those of the columns `held`."""
-    hashes = np.concatenate(list(table.map(partial(_value_hashes, by), "Drawing a sample")))
+    hashes = _hashes(table, partial(_value_hashes, by))
     positions = _lowest(hashes, size, seed)
     frame = table.take(positions)
     return Sample(positions, frame, values_of([*held, *by], frame))
@@ -59,7 +59,7 @@ def draw_among(
     seed: int,
 ) -> Sample:
     """Draw up to so many of the marked rows, and after them up to so many of the others."""
-    hashes = np.concatenate(list(table.map(partial(_value_hashes, by), "Drawing a sample")))
+    hashes = _hashes(table, partial(_value_hashes, by))
     sides = np.flatnonzero(marked), np.flatnonzero(~marked)
     positions = np.concatenate(
         [
@@ -70,6 +70,13 @@ def draw_among(
     )
     frame = table.take(positions)
     return Sample(positions, frame, values_of(list(held), frame))
+
+
+def _hashes(table: Table, hashed: Callable[[pl.DataFrame], Array]) -> Array:
+    hashes = np.empty(len(table), np.uint64)
+    for part, start in zip(table.map(hashed, "Drawing a sample"), table.starts, strict=False):
+        hashes[start : start + len(part)] = part
+    return hashes
 
 
 def _lowest(hashes: Array, size: int, seed: int) -> Array:

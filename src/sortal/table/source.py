@@ -9,11 +9,12 @@ from typing import Any, TypeVar
 
 import numpy as np
 import polars as pl
+from polars.io.plugins import register_io_source
 
 from sortal.compute.arrays import Array
 from sortal.compute.blocks import cut_every
 from sortal.progress import announce
-from sortal.table.runners import Runner
+from sortal.table.runners import Runner, Task
 
 Result = TypeVar("Result")
 BLOCK_CELLS = 2_000_000
@@ -51,9 +52,22 @@ class Table:
         step: str | None = None,
     ) -> "Table":
         """Each task is a function, and the blocks to call it on."""
-        made = list(_announced(runner.make(tasks), len(tasks), step))
-        blocks, heights, schemas = zip(*made, strict=True)
-        return cls(blocks, heights, schemas[0], runner)
+        return cls.noting(runner, [(partial(_unnoted, make), on) for make, on in tasks], step)[0]
+
+    @classmethod
+    def noting(
+        cls, runner: Runner, tasks: Sequence[Task], step: str | None = None
+    ) -> tuple["Table", tuple[Any, ...]]:
+        """Like `made_by`, for functions that return a note beside their block."""
+        made = _announced(runner.make(tasks), len(tasks), step)
+        blocks, heights, schemas, notes = zip(*made, strict=True)
+        return cls(blocks, heights, schemas[0], runner), notes
+
+    def moved(self, runner: Runner) -> "Table":
+        """Hand blocks that are in memory to another runner."""
+        if runner.is_in_memory:
+            return self
+        return Table.made_by(runner, [(partial(_whole, _alone(each)), []) for each in self.blocks])
 
     def __len__(self) -> int:
         return sum(self.heights)
@@ -96,8 +110,8 @@ class Table:
         found = list(self.runner.run(tasks)) or [pl.DataFrame(schema=self.schema)]
         return pl.concat(found)[np.argsort(order)].rechunk()
 
-    def recut(self) -> "Table":
-        """Cut the blocks by row number, so that nothing depends on the files that they came from."""
+    def recut(self, conform: Callable[[pl.DataFrame], pl.DataFrame]) -> "Table":
+        """Cut the blocks by row number, so that nothing depends on the files they came from."""
         starts, tasks = self.starts, []
         for cut in cut_every(len(self), block_rows(len(self.schema))):
             first, stop = (
@@ -106,14 +120,34 @@ class Table:
             )
             tasks.append(
                 (
-                    partial(_part_of, cut.start - starts[first], cut.stop - cut.start),
+                    partial(_part_of, conform, cut.start - starts[first], cut.stop - cut.start),
                     list(self.blocks[first:stop]),
                 )
             )
-        return Table.made_by(self.runner, tasks, "Reading")
+        return Table.made_by(self.runner, tasks, "Reading") if tasks else self
 
     def collect(self) -> pl.DataFrame:
         return pl.concat(self.map(_whole), rechunk=False)
+
+    def lazy(self) -> pl.LazyFrame:
+        """Return a frame that fetches the blocks as they are needed."""
+
+        def blocks(
+            names: list[str] | None, condition: pl.Expr | None, most: int | None, _: int | None
+        ) -> Iterator[pl.DataFrame]:
+            for start, block in zip(self.starts, self.blocks, strict=False):
+                if most is not None and start >= most:
+                    return
+                [frame] = self.runner.run([(_whole, [block])])
+                frame = frame if most is None else frame.head(most - start)
+                frame = frame if condition is None else frame.filter(condition)
+                yield frame if names is None else frame.select(names)
+
+        return register_io_source(blocks, schema=self.schema)
+
+
+def _unnoted(make: Callable[..., pl.DataFrame], *blocks: pl.DataFrame) -> tuple[pl.DataFrame, None]:
+    return make(*blocks), None
 
 
 def _announced(results: Iterator[Result], count: int, step: str | None) -> Iterator[Result]:
@@ -128,16 +162,20 @@ def _whole(block: pl.DataFrame) -> pl.DataFrame:
 
 
 def _rows_of(rows: Array, block: pl.DataFrame) -> pl.DataFrame:
-    # Gathered text would keep the whole block's buffers alive, and send them along.
-    some = block[rows]
-    return (
-        some
-        if 4 * len(rows) > block.height
-        else pl.read_ipc(
-            some.write_ipc(None, compat_level=pl.CompatLevel.oldest()).getvalue()
-        ).cast(dict(block.schema))
-    )
+    return block[rows] if 4 * len(rows) > block.height else _alone(block[rows])
 
 
-def _part_of(offset: int, length: int, *blocks: pl.DataFrame) -> pl.DataFrame:
-    return pl.concat(blocks, rechunk=False).slice(offset, length).rechunk()
+def _alone(part: pl.DataFrame) -> pl.DataFrame:
+    """Some rows of text would keep all the text of their frame alive, and send it along."""
+    packed = part.write_ipc(None, compat_level=pl.CompatLevel.oldest())
+    return pl.read_ipc(packed.getvalue()).cast(part.schema)
+
+
+def _part_of(
+    conform: Callable[[pl.DataFrame], pl.DataFrame], offset: int, length: int, *blocks: pl.DataFrame
+) -> pl.DataFrame:
+    parts = []
+    for block in blocks:
+        parts.append(conform(block.slice(offset, length)))
+        offset, length = 0, length - parts[-1].height
+    return pl.concat(parts).rechunk()

@@ -1,9 +1,11 @@
 """Check and convert what a caller hands to an estimator."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from contextlib import AbstractContextManager
+from copy import copy
+from functools import wraps
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, TypeVar, cast
 
 import numpy as np
 from sklearn.utils import check_array, check_random_state, check_scalar
@@ -11,8 +13,10 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from sortal.compute.arrays import Array, as_points
 from sortal.compute.blocks import thread_count, using_threads
+from sortal.compute.chunks import Chunks, Points, alone, in_whole_rows, is_dask
 from sortal.compute.memory import dense
 
+Method = TypeVar("Method", bound=Callable[..., Any])
 FLOATS = [np.float64, np.float32]
 
 
@@ -23,6 +27,36 @@ def rows_to_fit(estimator: Any, X: Any, **options: Any) -> Array:
 def rows_to_place(estimator: Any, X: Any, **options: Any) -> Array:
     check_is_fitted(estimator)
     return _rows(estimator, X, reset=False, **options)
+
+
+def rows_or_chunks(estimator: Any, X: Any, reset: bool = True, **options: Any) -> Points:
+    """For the estimators that can fit on a Dask array."""
+    if not is_dask(X):
+        return _rows(estimator, X, reset=reset, **options)
+    chunks = Chunks.of(X)
+    _rows(estimator, chunks[:2], reset=reset, **options)
+    return chunks
+
+
+def chunk_by_chunk(method: Method) -> Method:
+    """Make a method that has a result for each row give a lazy Dask array for a Dask array."""
+
+    @wraps(method)
+    def either(self: Any, X: Any) -> Any:
+        if not is_dask(X):
+            return method(self, X)
+        X, light = in_whole_rows(X), copy(self)
+        vars(light).pop("labels_", None)  # the estimator travels with each task
+        like = method(light, np.zeros((1, X.shape[1]), X.dtype))
+
+        def own(part: Array) -> Array:
+            return alone(method, light, part) if len(part) else like[:0]
+
+        if like.ndim == 1:
+            return X.map_blocks(own, drop_axis=1, meta=like[:0])
+        return X.map_blocks(own, chunks=(X.chunks[0], like.shape[1:]), meta=like[:0])
+
+    return cast(Method, either)
 
 
 def _rows(estimator: Any, X: Any, **options: Any) -> Array:

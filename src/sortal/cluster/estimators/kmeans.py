@@ -15,6 +15,7 @@ from sklearn.utils import check_array, check_random_state
 from sortal.cluster.estimators import checks
 from sortal.cluster.kmeans import NAMED_STARTS, Start, kmeans
 from sortal.compute.arrays import Array, as_points
+from sortal.compute.chunks import Points
 from sortal.compute.distances import EUCLIDEAN, as_tiles, distance_matrix
 from sortal.compute.nearest import nearest_centre, squared_to_own_centre
 
@@ -23,6 +24,8 @@ RANDOM_STARTS = 10  # what n_init="auto" means for a start that knows nothing of
 
 class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):
     """K-means clustering, with scikit-learn's parameters and attributes.
+
+    Given a Dask array, it fits where the chunks lie, and `labels_` and `predict` are Dask arrays.
 
     Parameters
     ----------
@@ -83,7 +86,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         # Packing the rows finds NaN and infinity, which saves a pass.
-        points = checks.rows_to_fit(self, X, ensure_all_finite=False)
+        points = checks.rows_or_chunks(self, X, ensure_all_finite=False)
         k = checks.group_count(self.n_clusters, "n_clusters", len(points))
         checks.one_of(self.algorithm, "algorithm", ("lloyd", "elkan"))
         found = kmeans(
@@ -109,11 +112,13 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
             warnings.warn(message, ConvergenceWarning, stacklevel=2)
         return self
 
+    @checks.chunk_by_chunk
     def predict(self, X: Any) -> Array:
         """Return the position of each row's nearest centre."""
         points = checks.rows_to_place(self, X, ensure_all_finite=False)
         return nearest_centre(points, self.cluster_centers_)
 
+    @checks.chunk_by_chunk
     def transform(self, X: Any) -> Array:
         """Return the distance from each row to each centre."""
         points = checks.rows_to_place(self, X)
@@ -127,7 +132,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         weights = checks.row_weights(sample_weight, len(points))
         return -float(squared.sum() if weights is None else squared @ weights)
 
-    def _start(self, points: Array) -> Start:
+    def _start(self, points: Points) -> Start:
         if isinstance(self.init, str):
             return checks.one_of(self.init, "init", NAMED_STARTS)
 

@@ -2,6 +2,7 @@
 
 import math
 import warnings
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -14,8 +15,9 @@ from sklearn.utils.validation import check_is_fitted
 from sortal.cluster import mixture, seeding
 from sortal.cluster.estimators import checks
 from sortal.cluster.kmeans import kmeans
-from sortal.cluster.mixture import COVARIANCE_TYPES, Gaussians, Rows
+from sortal.cluster.mixture import COVARIANCE_TYPES, Gaussians, Rows, ScatteredRows
 from sortal.compute.arrays import Array
+from sortal.compute.chunks import Chunks, Points
 
 STARTS = ("kmeans", "k-means++", "random", "random_from_data")
 
@@ -24,6 +26,7 @@ class GaussianMixture(DensityMixin, BaseEstimator):
     """A mixture of Gaussians, with scikit-learn's parameters and attributes.
 
     It is always fitted in double precision, so float32 rows far from the origin lose nothing.
+    Given a Dask array, it fits where the chunks lie, and results for each row are Dask arrays.
 
     Parameters
     ----------
@@ -87,16 +90,15 @@ class GaussianMixture(DensityMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         goes_on = self.warm_start and hasattr(self, "converged_")
-        points = (checks.rows_to_place if goes_on else checks.rows_to_fit)(
-            self, X, ensure_min_samples=2
-        )
+        points = checks.rows_or_chunks(self, X, reset=not goes_on, ensure_min_samples=2)
         k = checks.group_count(self.n_components, "n_components", len(points))
         kind = checks.one_of(self.covariance_type, "covariance_type", COVARIANCE_TYPES)
         floor, tolerance = (
             checks.real_number(getattr(self, name), name) for name in ("reg_covar", "tol")
         )
         limits = kind, floor, checks.whole_number(self.max_iter, "max_iter", 0), tolerance
-        rows, rng = Rows.of(points, k), checks.generator(self.random_state)
+        rows = ScatteredRows.of(points, k) if isinstance(points, Chunks) else Rows.of(points, k)
+        rng = checks.generator(self.random_state)
         if goes_on:
             best = mixture.improve(rows, self._mixture(), *limits, before=self.lower_bound_)
         else:
@@ -104,20 +106,23 @@ class GaussianMixture(DensityMixin, BaseEstimator):
             fits = (mixture.improve(rows, self._start(points, rows, rng), *limits) for _ in runs)
             best = max(fits, key=lambda fit: fit.likelihoods[-1:])
         self._keep(best)
-        self.labels_ = rows.log_densities(best.mixture).argmax(axis=1)
+        self.labels_ = rows.likeliest(best.mixture)
         return self
 
     def fit_predict(self, X: Any, y: Any = None) -> Array:
         return self.fit(X).labels_
 
+    @checks.chunk_by_chunk
     def predict(self, X: Any) -> Array:
         """Return each row's likeliest component."""
         return self._log_densities(X).argmax(axis=1)
 
+    @checks.chunk_by_chunk
     def predict_proba(self, X: Any) -> Array:
         """Return each row's chance of coming from each component."""
         return softmax(self._log_densities(X), axis=1)
 
+    @checks.chunk_by_chunk
     def score_samples(self, X: Any) -> Array:
         """Return the log of the density at each row."""
         return logsumexp(self._log_densities(X), axis=1)
@@ -189,17 +194,23 @@ class GaussianMixture(DensityMixin, BaseEstimator):
             message = "The best run did not converge. Try a larger max_iter or tol."
             warnings.warn(message, ConvergenceWarning, stacklevel=3)
 
-    def _start(self, points: Array, rows: Rows, rng: np.random.Generator) -> Gaussians:
+    def _start(
+        self, points: Points, rows: Rows | ScatteredRows, rng: np.random.Generator
+    ) -> Gaussians:
         given = self._given(points.shape[1])
         if len(given) == len(Gaussians._fields):
             return Gaussians(**given)
         k, how = self.n_components, checks.one_of(self.init_params, "init_params", STARTS)
+        if isinstance(points, Chunks) and how in ("k-means++", "random"):
+            raise ValueError(f'init_params="{how}" needs the rows in memory; use "kmeans".')
         if how in ("kmeans", "random"):
             about, shares = _first_shares(points, k, how, rng)
             found = mixture.from_shares(rows, shares, about, self.covariance_type, self.reg_covar)
         else:
-            means = (seeding.plus_plus if how == "k-means++" else seeding.random_rows)(
-                points, k, None, rng
+            means = (
+                seeding.plus_plus(points[:], k, None, rng)
+                if how == "k-means++"
+                else seeding.random_rows(points, k, None, rng)
             )
             alone = np.full(means.shape, self.reg_covar)
             if self.covariance_type in ("full", "tied"):
@@ -239,13 +250,12 @@ class GaussianMixture(DensityMixin, BaseEstimator):
         return given
 
 
-def _first_shares(points: Array, k: int, how: str, rng: np.random.Generator) -> tuple[Array, Any]:
-    """Return points near the components' means, and a function from rows to their shares."""
+def _first_shares(points: Points, k: int, how: str, rng: np.random.Generator) -> tuple[Array, Any]:
+    """Return points near the components' means, and a function from a block to its shares."""
     if how == "kmeans":
-        found = kmeans(points, k, rng)
-        return found.centres.astype(
-            np.float64
-        ), lambda rows: np.arange(k)[:, None] == found.labels[rows]
+        centres = kmeans(points, k, rng).centres.astype(np.float64)
+        return centres, partial(mixture.nearest_shares, centres)
     shares = rng.random((k, len(points)))
     shares /= shares.sum(axis=0)
-    return np.tile(points.mean(axis=0, dtype=np.float64), (k, 1)), lambda rows: shares[:, rows]
+    middle = points[:].mean(axis=0, dtype=np.float64)
+    return np.tile(middle, (k, 1)), lambda _, rows: shares[:, rows]

@@ -1,0 +1,88 @@
+"""Streaming against memory, its peak at 30M rows, and k-means on a Dask array."""
+
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import psutil
+
+from benchmarks.command import SORTAL
+from benchmarks.timing import blobs, race
+
+PART_ROWS = 1_000_000
+
+
+def write_parts(folder, count):
+    """Thirteen numbers and two categories."""
+    folder.mkdir()
+    points, kinds = blobs(PART_ROWS, 13, 5, 5)
+    for part in range(count):
+        rng = np.random.default_rng(part)
+        frame = pl.DataFrame((points + 0.3 * rng.normal(size=points.shape)).round(3))
+        plan = np.where(rng.random(PART_ROWS) < 0.8, kinds, rng.integers(5, size=PART_ROWS))
+        frame.with_columns(
+            plan=pl.Series(["free", "basic", "plus", "gold", "team"])[plan],
+            region=pl.Series(["north", "south", "east"])[rng.integers(3, size=PART_ROWS)],
+        ).write_parquet(folder / f"part-{part:02}.parquet", compression="snappy")
+
+
+def measured(*words):
+    """Return the command's seconds, and its peak resident memory in GB."""
+    start, peak = time.perf_counter(), 0
+    process = psutil.Popen([SORTAL, *words, "--quiet", "--force"], stdout=subprocess.DEVNULL)
+    while process.poll() is None:
+        peak = max(peak, process.memory_info().rss)
+        time.sleep(0.01)
+    if process.returncode:
+        raise SystemExit(process.returncode)
+    return time.perf_counter() - start, peak / 1e9
+
+
+def streaming(folder):
+    write_parts(folder / "in", 30)
+    found = {}
+    for label, parts, how in (
+        ("3M rows in memory", "0[0-2]", "--no-stream"),
+        ("3M rows streamed", "0[0-2]", "--stream"),
+        ("10M rows in memory", "0?", "--no-stream"),
+        ("10M rows streamed", "0?", "--stream"),
+        ("30M rows streamed", "??", "--stream"),
+    ):
+        data = folder / "in" / f"part-{parts}.parquet"
+        found[label] = measured("segment", data, how, "-o", folder / "out")
+        print("| `segment`, {} | {:.1f} s | | | | {:.2f} GB |".format(label, *found[label]))
+
+
+def dask_kmeans():
+    import dask.array
+    import dask_ml.cluster
+    from distributed import Client
+
+    from sortal.cluster import KMeans
+
+    points, _ = blobs(4_000_000, 16, 8, 4)
+    with Client(n_workers=2, threads_per_worker=1, dashboard_address=None) as client:
+        parts = client.scatter(np.array_split(points, 8))
+        rows = dask.array.concatenate(
+            [dask.array.from_delayed(each, (len(points) // 8, 16), float) for each in parts]
+        ).persist()
+        options = {"init": points[:8], "max_iter": 10, "tol": 0}
+        race(
+            "k-means on Dask, 4M × 16, k 8, up to 10 rounds from one start",
+            3,
+            lambda: KMeans(8, **options).fit(rows),
+            {"dask-ml": lambda: dask_ml.cluster.KMeans(8, **options).fit(rows)},
+            lambda own, theirs: (
+                f"spread {own.inertia_ / theirs.inertia_ - 1:+.3%}, "
+                f"{own.n_iter_} and {theirs.n_iter_} rounds"
+            ),
+        )
+
+
+def run():
+    with tempfile.TemporaryDirectory() as name:
+        streaming(Path(name))
+    dask_kmeans()

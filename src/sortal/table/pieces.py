@@ -1,0 +1,122 @@
+"""Cut a large file into pieces that can be read apart, and end to end give the same rows."""
+
+import codecs
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+import polars as pl
+
+from sortal.compute.blocks import cut_every
+from sortal.errors import InputError
+from sortal.table import limits
+from sortal.table.files import JSON_START, damaged, read_bytes
+from sortal.table.places import Place
+from sortal.table.reading import Findings, Reading
+from sortal.table.runners import Runner
+
+PIECE_BYTES = 24_000_000
+HEAD_BYTES = 8 * limits.MOST_CELL_BYTES
+PACKED = (b"\x1f\x8b", b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+USUAL_PACKING = 5
+PARQUET_CELL_BYTES = 8
+
+
+@dataclass(frozen=True)
+class Piece:
+    """A whole file; or, with a `span`, some bytes of a text file or some rows of a Parquet file."""
+
+    place: Place
+    span: slice | None = None
+    is_parquet: bool = False
+    form: object = None  # of a delimited file, as its top shows it
+
+    def read(self, reading: Reading) -> tuple[pl.DataFrame, Findings]:
+        findings, name, span = Findings(), self.place.name, self.span
+        if span is None:
+            return read_bytes(self.place.read(), name, reading, findings), findings
+        if self.is_parquet:
+            findings.format = "parquet"
+            try:
+                return _scan(self.place)[span].collect(), findings
+            except (pl.exceptions.PolarsError, OSError) as error:
+                raise damaged(name, error) from None
+        data = self.place.read(span.start, span.stop)
+        if data.isspace():
+            return pl.DataFrame(), findings
+        reading = replace(
+            reading,
+            form=self.form if span.start else None,
+            goes_on=span.stop < self.place.size,
+        )
+        try:
+            return read_bytes(data, name, reading, findings), findings
+        except InputError as error:
+            where = f" Lines are counted from byte {span.start:,}." if span.start else ""
+            raise InputError(f"{error}{where}") from None
+
+
+def weight(place: Place) -> int:
+    """Return about how many bytes the file's rows take as plain text."""
+    start = place.read(0, 4) if place.is_cuttable else b""
+    if start == b"PAR1":
+        rows, columns = _shape(place)
+        return max(rows * columns * PARQUET_CELL_BYTES, place.size)
+    return place.size * (USUAL_PACKING if start.startswith(PACKED) else 1)
+
+
+def pieces_of(place: Place, reading: Reading, runner: Runner) -> list[Piece]:
+    if runner.is_in_memory or (size := weight(place)) <= PIECE_BYTES:
+        return [Piece(place)]
+    head = place.read(0, min(HEAD_BYTES, PIECE_BYTES))
+    if head.startswith(b"PAR1"):
+        rows = _shape(place)[0]
+        spans = cut_every(rows, rows * PIECE_BYTES // size + 1)
+        return [Piece(place, span, is_parquet=True) for span in spans] or [Piece(place)]
+    as_json = JSON_START.match(head.removeprefix(codecs.BOM_UTF8))
+    is_wide = b"\0" in head[:1000]  # UTF-16, where a line feed's byte may be half a letter
+    if head.startswith(PACKED) or is_wide or (as_json and as_json["array"]):
+        return [Piece(place)]
+    spans = _record_spans(place, runner, has_quotes=not as_json)
+    if len(spans) == 1 or as_json:
+        return [Piece(place, span) for span in spans]
+    _, found = Piece(place, spans[0]).read(reading)
+    return [Piece(place, span, form=found.form) for span in spans]
+
+
+def _scan(place: Place) -> pl.LazyFrame:
+    return pl.scan_parquet(place.address, glob=False, hive_partitioning=False)
+
+
+def _shape(place: Place) -> tuple[int, int]:
+    try:
+        scan = _scan(place)
+        return scan.select(pl.len()).collect().item(), len(scan.collect_schema())
+    except (pl.exceptions.PolarsError, OSError) as error:
+        raise damaged(place.name, error) from None
+
+
+def _record_spans(place: Place, runner: Runner, has_quotes: bool) -> list[slice]:
+    """A line feed ends a record if the quotation marks before it are even in number."""
+    stretches = cut_every(place.size, PIECE_BYTES)
+    found = runner.run([(partial(_line_ends, place, each, has_quotes), []) for each in stretches])
+    starts, is_open = [0], 0
+    for stretch, (quotes, ends) in zip(stretches, found, strict=True):
+        # A short last piece could be only a footer, which is told by the rows above it.
+        if ends and 0 < stretch.start < place.size - PIECE_BYTES // 2:
+            starts.append(stretch.start + ends[is_open])
+        is_open ^= quotes % 2
+    return list(map(slice, starts, [*starts[1:], place.size]))
+
+
+def _line_ends(place: Place, span: slice, has_quotes: bool) -> tuple[int, list[int]]:
+    """Count the quotation marks, and find the first line end after an even and an odd number."""
+    data = place.read(span.start, span.stop)
+    head = np.frombuffer(data, np.uint8)[: limits.MOST_CELL_BYTES]
+    if not len(ends := np.flatnonzero(head == ord("\n")) + 1):
+        return data.count(b'"'), []
+    if not has_quotes or b'"' not in data:
+        return 0, [int(ends[0])] * 2
+    parity = np.searchsorted(np.flatnonzero(head == ord('"')), ends) % 2
+    # Where no line has the parity, a stray mark has upset the count, and any line will do.
+    return data.count(b'"'), [int(ends[np.argmax(parity == each)]) for each in (0, 1)]

@@ -1,0 +1,196 @@
+"""In memory, streamed and on a cluster, the same rows give the same answer."""
+
+import json
+import os
+import subprocess
+import sys
+from datetime import date
+
+import numpy as np
+import polars as pl
+import pytest
+from moto.server import ThreadedMotoServer
+from polars.testing import assert_frame_equal
+
+import sortal
+from sortal.progress import listening
+from sortal.table import pieces, source, stacking
+from sortal.table.opening import open_input
+from sortal.table.reading import Reading
+
+ROWS = 5_000
+
+
+@pytest.fixture(autouse=True)
+def _small_blocks(monkeypatch):
+    monkeypatch.setattr(pieces, "PIECE_BYTES", 60_000)
+    monkeypatch.setattr(source, "BLOCK_ROWS", (1_500, 1_500))
+
+
+@pytest.fixture(params=["streamed", "cluster"])
+def how(request):
+    if request.param == "streamed":
+        return {"stream": True}
+    return {"cluster": request.getfixturevalue("cluster")}
+
+
+@pytest.fixture(scope="module")
+def people(make_customers):
+    return make_customers(ROWS, 1)
+
+
+def in_parts(frame, folder, stops=(0, 11, 3_000, None)):
+    folder.mkdir()
+    for number, cut in enumerate(map(slice, stops, stops[1:])):
+        frame[cut].write_parquet(folder / f"part-{number}.parquet")
+    return folder
+
+
+def awkward_lines(rows):
+    """Each oddity turns up late, in a piece of its own."""
+    rng = np.random.default_rng(0)
+    yield "Report of the year\n\nid;price;code;day;note;size;"
+    for row in range(rows):
+        note = f'"line one\n""two""; café {row}"' if row % 3 else "plain"
+        code = "007" if row == rows - 700 else str(rng.integers(100, 200))
+        day = f"{13 if row == 2_000 else 1 + row % 12:02}/03/2024"
+        size = "big" if row > rows // 2 else "1.50"
+        yield f"{row};{row % 90},25;{code};{day};{note};{size};{'x' * (row == 3_000)}"
+    yield "Source: the till"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "cp1252", "utf-16"])
+@pytest.mark.parametrize("end", ["\n", "\r\n"])
+def test_a_file_in_pieces_reads_as_it_does_whole(tmp_path, encoding, end):
+    (path := tmp_path / "t.csv").write_bytes(end.join(awkward_lines(ROWS)).encode(encoding))
+    whole = open_input(path, Reading()).table.collect()
+    assert whole.height == ROWS
+    assert whole["day"][0] == date(2024, 3, 1)
+    assert_frame_equal(open_input(path, Reading(stream=True)).table.collect(), whole)
+
+
+@pytest.mark.parametrize("writer", ["write_csv", "write_parquet", "write_ndjson"])
+def test_each_format_is_cut_and_rejoined(people, tmp_path, how, writer):
+    getattr(people, writer)(path := tmp_path / "t")
+    whole, cut = (open_input(path, Reading(**each)).table for each in ({}, how))
+    assert len(pieces.pieces_of(stacking.expand(str(path))[0][0], Reading(), cut.runner)) > 2
+    assert_frame_equal(cut.collect(), whole.collect())
+    assert cut.heights == whole.heights
+
+
+@pytest.mark.parametrize(
+    ("job", "options"),
+    [
+        (sortal.segment, {}),
+        (sortal.outliers, {}),
+        (sortal.embed, {"method": "pca", "dims": 2}),
+        (sortal.evaluate, {"groups": "group"}),
+    ],
+)
+def test_jobs_give_the_same_answer(people, tmp_path, how, job, options):
+    people = people.with_columns(group=pl.int_range(ROWS) % 3)
+    here = job(people, **options)
+    there = job(in_parts(people, tmp_path / "parts"), output=tmp_path / "out", **options, **how)
+    assert isinstance(there.rows, pl.LazyFrame)
+    assert_frame_equal(there.rows.collect(), here.rows)
+    assert there.summary.get("segments") == here.summary.get("segments")
+    written = tmp_path / "out" / ("rows" if "cluster" in how else "rows.parquet")
+    assert_frame_equal(pl.read_parquet(written), here.rows)
+
+
+def test_a_log_rolls_up_and_applies_the_same(tmp_path, how):
+    rng = np.random.default_rng(0)
+    log = pl.DataFrame(
+        {
+            "customer": rng.integers(600, size=ROWS),
+            "date": np.datetime64("2024-01-01") + np.sort(rng.integers(365, size=ROWS)),
+            "amount": rng.lognormal(3, 1, ROWS).round(2),
+        }
+    )
+    here, parts = sortal.segment(log, 3, per="customer"), in_parts(log, tmp_path / "parts")
+    for there in sortal.segment(parts, 3, per="customer", **how), here.apply(parts, **how):
+        assert_frame_equal(there.rows.lazy().collect(), here.rows)
+
+
+def test_lazy_rows_answer_queries(people, how):
+    here, there = sortal.segment(people, 3).rows.lazy(), sortal.segment(people, 3, **how).rows
+    for query in (
+        lambda rows: rows.head(1_600).filter(segment=2).select("confidence"),
+        lambda rows: rows.filter(segment=2).head(900),
+        lambda rows: rows.select(pl.len()),
+    ):
+        assert_frame_equal(query(there).collect(), query(here).collect())
+
+
+def test_a_large_input_streams_by_itself_and_leaves_no_blocks(people, tmp_path, monkeypatch):
+    monkeypatch.setattr(stacking, "MOST_IN_MEMORY", 100_000)
+    people.write_csv(path := tmp_path / "t.csv")
+    table = open_input(path, Reading()).table
+    assert len(list((folder := table.runner.folder).iterdir())) == len(table.blocks)
+    del table
+    assert not folder.exists()
+
+
+def test_a_worker_killed_in_any_step_changes_nothing(people, tmp_path, cluster):
+    parts, seen = in_parts(people, tmp_path / "parts"), set()
+
+    def kill_one(step, done):
+        if done and len(seen) < 2 and step not in seen and not step.startswith("Reading"):
+            seen.add(step)
+            cluster.wait_for_workers(2)
+            os.kill(min(cluster.run(os.getpid).values()), 9)
+
+    with listening(kill_one):
+        rows = sortal.segment(parts, 3, cluster=cluster).rows.collect()
+    assert len(seen) == 2
+    assert_frame_equal(rows, sortal.segment(people, 3).rows)
+
+
+def test_a_bad_part_is_named(people, tmp_path, how):
+    bad = in_parts(people, tmp_path / "parts") / "part-1.parquet"
+    bad.write_bytes(bad.read_bytes()[:-40])
+    with pytest.raises(sortal.InputError, match=r"part-1\.parquet is damaged"):
+        sortal.segment(bad.parent, **how)
+    people.with_columns(extra=1).write_parquet(bad)
+    with pytest.raises(sortal.InputError, match=r"part-1\.parquet and .* only one has extra"):
+        sortal.segment(bad.parent, **how)
+
+
+def test_a_run_killed_while_writing_leaves_nothing_that_looks_finished(people, tmp_path):
+    people.write_csv(tmp_path / "t.csv")
+    program = (
+        "import os, sortal, sortal.jobs.result as result\n"
+        "result.write_model = lambda *_: os.kill(os.getpid(), 9)\n"
+        "sortal.segment('t.csv', 2, stream=True, output='out')"
+    )
+    environment = os.environ | {"TMPDIR": str(tmp_path)}
+    run = subprocess.run([sys.executable, "-c", program], cwd=tmp_path, env=environment)
+    assert run.returncode == -9
+    assert not (tmp_path / "out").exists()
+
+
+def test_s3_in_and_out(people, monkeypatch):
+    import fsspec
+    from distributed import Client
+
+    (server := ThreadedMotoServer("127.0.0.1", 0, verbose=False)).start()
+    settings = {"ENDPOINT_URL": "http://{}:{}".format(*server.get_host_and_port())}
+    settings |= {"ACCESS_KEY_ID": "test", "SECRET_ACCESS_KEY": "test", "REGION": "us-east-1"}
+    for name, value in (settings | {"ALLOW_HTTP": "true", "EC2_METADATA_DISABLED": "true"}).items():
+        monkeypatch.setenv(f"AWS_{name}", value)
+    store, expected = fsspec.filesystem("s3", use_listings_cache=False), sortal.segment(people, 3)
+    store.mkdir("shop")
+    store.pipe_file("shop/in/part-0.csv", people[:2_000].write_csv().encode())
+    with store.open("shop/in/part-1.parquet", "wb") as file:
+        people[2_000:].write_parquet(file)
+    with Client(n_workers=1, dashboard_address=None, set_as_default=False) as client:
+        sortal.segment("s3://shop/in", 3, cluster=client.scheduler.address, output="s3://shop/out")
+    parts = [pl.read_parquet(store.cat_file(each)) for each in sorted(store.find("shop/out/rows"))]
+    assert_frame_equal(pl.concat(parts), expected.rows)
+    assert json.loads(store.cat_file("shop/out/summary.json"))["n_rows"] == ROWS
+    assert_frame_equal(sortal.apply("s3://shop/out", "s3://shop/in/part-*").rows, expected.rows)
+    with pytest.raises(sortal.InputError, match="already holds files"):
+        expected.save("s3://shop/out")
+    with pytest.raises(sortal.InputError, match="does not exist"):
+        sortal.segment("s3://shop/none.csv")
+    server.stop()
