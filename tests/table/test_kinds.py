@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+import sortal
 from sortal.errors import InputError
 from sortal.table.kinds import MOST_LEVELS, assess
 from sortal.table.opening import open_input
@@ -75,3 +76,8 @@ def test_a_protected_trait_is_described_but_used_only_when_named():
 def test_a_table_with_nothing_usable_says_why():
     with pytest.raises(InputError, match=r"No column can be used \(a: one value only"):
         assign_roles(assessed({"a": [7, 7, 7]}))
+
+
+def test_version_1_10_is_not_1_1():
+    table = {"app_version": ["1.1"] * 30 + ["1.10"] * 20}
+    assert sortal.segment(table, 2).rows["segment"].to_list() == [1] * 30 + [2] * 20

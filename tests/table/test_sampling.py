@@ -4,6 +4,7 @@ import pytest
 
 from sortal.table.columns import Column
 from sortal.table.sampling import draw, survey
+from sortal.table.runners import Runner
 from sortal.table.source import Table
 
 COLUMNS = [Column("visits", "number"), Column("spend", "number")]
@@ -18,7 +19,12 @@ def drawn(table, size=1_000, seed=0, columns=COLUMNS):
 def test_neither_order_nor_blocks_nor_storage_type_change_a_sample():
     shuffled = FRAME[np.random.default_rng(1).permutation(FRAME.height)]
     expected = drawn(Table.of(FRAME)).frame.rows()
-    assert drawn(Table(tuple(shuffled.iter_slices(777)))).frame.rows() == expected
+    assert (
+        drawn(
+            Table.made_by(Runner(), [(each.clone, []) for each in shuffled.iter_slices(777)])
+        ).frame.rows()
+        == expected
+    )
     assert drawn(Table.of(FRAME.cast(pl.Float32)), columns=COLUMNS[::-1]).frame.rows() == expected
 
 

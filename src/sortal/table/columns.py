@@ -9,6 +9,7 @@ import polars as pl
 from sortal.compute.arrays import Array
 from sortal.table.cells import BLANKS, NO, YES
 from sortal.table.dates import iso_moments
+from sortal.table.meanings import names_a_version
 from sortal.table.names import folded
 
 MICROSECONDS_A_DAY = 86_400e6
@@ -59,7 +60,7 @@ class Column:
 
     @cached_property
     def _codes(self) -> dict[str, int]:
-        codes = {level_key(level.label): code for code, level in enumerate(self.levels)}
+        codes = {level_key(level.label, self.name): code for code, level in enumerate(self.levels)}
         if self.yes is not None:
             codes = dict.fromkeys(YES, self.yes) | dict.fromkeys(NO, 1 - self.yes)
         return dict.fromkeys(BLANKS, self.blank) | codes
@@ -83,7 +84,7 @@ class Column:
 
     def _level_codes(self, text: pl.Series) -> Array:
         distinct = text.drop_nulls().unique()
-        codes = [self._codes.get(level_key(each), self.other) for each in distinct]
+        codes = [self._codes.get(level_key(each, self.name), self.other) for each in distinct]
         places = text.cast(pl.Enum(distinct)).to_physical().cast(pl.Int32).fill_null(len(distinct))
         return np.array([*codes, self.blank], np.int32)[places.to_numpy()]
 
@@ -120,14 +121,15 @@ def as_floats(cells: pl.Series, kind: str) -> Array:
     )
 
 
-def level_key(text: str) -> str:
+def level_key(text: str, column: str = "") -> str:
     """Return the form in which the spellings of one level are equal: `Paris`, ` paris.`; 1, 1.0."""
     key = folded(text)
     if key in BLANKS:
         return key
     whole, point, fraction = key.partition(".")
     if whole.removeprefix("-").isdecimal() and (not point or fraction.isdecimal()):
-        fraction = fraction.rstrip("0")
+        if not names_a_version(column) or not fraction.strip("0"):  # version 1.10 is not 1.1
+            fraction = fraction.rstrip("0")
         return (whole.lstrip("0") or "0") + (f".{fraction}" if fraction else "")
     return key.removesuffix(".") or key
 

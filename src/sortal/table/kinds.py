@@ -187,7 +187,7 @@ def _among_unread(text: pl.Series, distinct: int) -> str | None:
 
 
 def _category(name: str, reason: str, spellings: Counter[str | None], in_full: bool) -> Assessed:
-    keys = {text: level_key(text) for text in spellings if text is not None}
+    keys = {text: level_key(text, name) for text in spellings if text is not None}
     keys = {text: key for text, key in keys.items() if key not in BLANKS}
     if is_yes_no(set(keys.values())):
         keys = {text: "yes" if key in YES else "no" for text, key in keys.items()}
