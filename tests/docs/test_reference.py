@@ -15,8 +15,8 @@ OPENING = """# Reference
 
 Each command is a Python function of the same name, with the same options: `--min-size` is
 `min_size`. A function prints nothing, and writes only if given `output`. It returns a result with
-`.rows`, `.summary`, `.save(dir)` and, where there is a model, `.apply(data)`; `sql` returns the query.
-A mistake in the input raises `sortal.InputError`, which a command prints before it exits with 2.
+`.rows`, `.summary`, `.save(dir)` and, where there is a model, `.apply(data)`; `sql` returns the
+query. A mistake in the input raises `sortal.InputError`; a command prints it and exits with 2.
 """
 
 

@@ -3,8 +3,8 @@ import polars as pl
 import pytest
 
 from sortal.table.columns import Column
-from sortal.table.sampling import draw, survey
 from sortal.table.runners import Runner
+from sortal.table.sampling import draw, survey
 from sortal.table.source import Table
 
 COLUMNS = [Column("visits", "number"), Column("spend", "number")]

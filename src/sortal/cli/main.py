@@ -50,7 +50,10 @@ Labels = Annotated[
     list[str] | None, option("FILE", "A filled sheet from `pick`; repeat it for each round.")
 ]
 Truth = Annotated[str | None, option("COL", "Known classes to score the segments against.")]
-METHODS = "auto, kmeans, kmedoids, gmm, meanshift, dbscan, hdbscan, ward, single, complete, average or divisive"
+METHODS = (
+    "auto, kmeans, kmedoids, gmm, meanshift, dbscan, hdbscan, ward, single, complete, average or "
+    "divisive"
+)
 
 
 @command("sortal segment customers.csv --outcome churned --value revenue")

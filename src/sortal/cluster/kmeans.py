@@ -75,6 +75,7 @@ def _first_centres(
 
 
 def _mean_variance(points: Points) -> float:
-    mean = sum(over(points, lambda part: np.einsum("rc->c", part, dtype=np.float64))) / len(points)
+    sums = over(points, lambda part: np.einsum("rc->c", part, dtype=np.float64))
+    mean = np.sum(sums, axis=0) / len(points)
     squares = sum(over(points, lambda part: squared_to(part, mean).sum()))
     return float(squares) / len(points) / points.shape[1]

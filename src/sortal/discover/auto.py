@@ -152,12 +152,12 @@ def _steadiest(
     rivals = [
         each for each in ranked[1:] if not each.flaw and (each.trial.stability or 0) >= STABLE
     ]
-    if stability.overall < STABLE and rivals:
-        theirs = slicer.stability(rivals[0])
+    for rival in rivals[:3] if stability.overall < STABLE else ():
+        theirs = slicer.stability(rival)
         if theirs.overall >= STABLE:
             why = "changes too much on resampling"
             inquiry.pass_over("kmeans", first.trial.k, why, stability.overall)
-            return rivals[0], theirs
+            return rival, theirs
     return first, stability
 
 

@@ -33,6 +33,7 @@ LEAST_WEIGHT = 0.15  # for the column that is least tied to the others
 RESTATED = 0.95  # of the rows, placed rightly by two categories alone, or by one column's zeros
 RESTATES = "only restates a category or two"
 STEADINESS = 0.65  # its weight in the score, beside 1 for what is explained; 1 more below STABLE
+AMPLE = 0.85  # beyond this, stabilities differ mostly by the luck of the halves, and count less
 SIMPLER = 0.06  # what each segment beyond ENOUGH_K must add to the score
 
 
@@ -213,7 +214,8 @@ def ranked(cuts: list[Slices], settings: Settings) -> list[Slices]:
         worth = min((total - trial.spread) / (enough or 1), 1) - SIMPLER * max(
             trial.k - ENOUGH_K, 0
         )
-        worth += STEADINESS * stability - max(STABLE - stability, 0)
+        steady = min(stability, AMPLE + (stability - AMPLE) / 3)
+        worth += STEADINESS * steady - max(STABLE - stability, 0)
         return trial.smallest >= (settings.min_share or 0), each.flaw is None, worth
 
     return sorted(cuts[1:], key=score, reverse=True)

@@ -46,7 +46,7 @@ def sketch(columns: list[Column], sample: Sample, segments: Array, k: int) -> li
         found = telling_phrases(text, sample.values[text.name], segments, k)
         return [
             Portrait(Rule((rule,) if rule else ()), [], tuple(phrases)) for phrases, rule in found
-        ]  # type: ignore[arg-type]
+        ]
     rules = find_rules(columns, sample, segments, k)
     profile = Bins.fit(columns, sample.values, k).profile(sample.values, segments, k)
     return [

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import time
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -97,7 +98,7 @@ class Among:
 
 @dataclass(frozen=True)
 class Rule:
-    conditions: tuple[Threshold | Among, ...]
+    conditions: tuple[Any, ...]  # of Threshold, Among, or for text Mentions
 
     def holds(self, block: pl.DataFrame) -> Array:
         result = np.ones(block.height, bool)

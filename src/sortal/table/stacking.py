@@ -13,7 +13,7 @@ from sortal.table.names import distinct, match
 from sortal.table.pieces import Piece, pieces_of, weight
 from sortal.table.places import Place, expand, is_remote
 from sortal.table.reading import Findings, Reading
-from sortal.table.runners import Runner, runner_for
+from sortal.table.runners import Runner, Task, runner_for
 from sortal.table.source import Table
 
 # A job in memory peaks at about four times its input as plain text.
@@ -48,7 +48,7 @@ def _is_large(places: list[Place]) -> bool:
 def _read(
     pieces: list[Piece], runner: Runner, findings: Findings, are_parts: bool, reading: Reading
 ) -> tuple[Table, list[pl.Schema]]:
-    tasks = [(partial(_piece_rows, each, reading, are_parts), []) for each in pieces]
+    tasks: list[Task] = [(partial(_piece_rows, each, reading, are_parts), []) for each in pieces]
     table, notes = Table.noting(runner, tasks, "Reading")
     for found, _ in notes:
         findings.absorb(found)
