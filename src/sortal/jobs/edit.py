@@ -7,10 +7,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Unpack
 
-import numpy as np
 import polars as pl
 
 from sortal.discover.given import judge_given
+from sortal.discover.lineage import merged
 from sortal.errors import InputError
 from sortal.jobs import describing
 from sortal.jobs.apply import expecting, in_model_terms
@@ -18,7 +18,7 @@ from sortal.jobs.options import Pairs, Shared, check_shared
 from sortal.jobs.result import Model, Result, as_model, segment_model
 from sortal.jobs.run import running
 from sortal.jobs.segments_told import Telling
-from sortal.model.segments import Segment, SegmentModel
+from sortal.model.segments import SegmentModel
 from sortal.table.names import Names
 from sortal.table.source import Table
 
@@ -48,17 +48,19 @@ def edit(
         ids = {now[_known(each, now)] for each in ids}
         if len(ids) < 2:
             raise InputError("--merge takes two or more different segments, such as 3,4.")
-        fitted, now = (
-            _merged(fitted, ids),
-            {was: min(ids) if id in ids else id for was, id in now.items()},
-        )
+        fitted = merged(fitted, ids)
+        now = {was: min(ids) if id in ids else id for was, id in now.items()}
     fitted = _renamed(fitted, {now[_known(id, now)]: name for id, name in _names(rename).items()})
     if data is None:
+        if outcome or value:
+            raise InputError("--outcome and --value need the data too.")
         return _alone(fitted, inputs, shared)
     with running("edit", data, shared, partial(expecting, fitted)) as run:
         run.other_inputs += inputs
         in_model_terms(run, fitted)
         roles = run.roles(outcome).using(fitted.columns)
+        if fitted.rollup and fitted.rollup.has_money and roles["net_spend"].described:
+            value = value or "net_spend"
         sample, k = run.sample(roles), len(fitted.segments)
         plain = [each for each in fitted.columns if each.kind != "text"]
         if not plain:
@@ -109,39 +111,6 @@ def _known(id: Any, ids: dict[int, int]) -> int:
     if not str(id).strip().isdecimal() or int(id) not in ids:
         raise InputError(f"There is no segment {id}. The model has {', '.join(map(str, ids))}.")
     return int(id)
-
-
-def _merged(model: SegmentModel, ids: set[int]) -> SegmentModel:
-    parts = sorted((each for each in model.segments if each.id in ids), key=lambda each: each.id)
-    shares = np.array([each.share for each in parts]) + 1e-12
-    middle = np.average([each.middle for each in parts], axis=0, weights=shares)
-    squares = [each.radius**2 + np.square(each.middle - middle).sum() for each in parts]
-    whole = Segment(
-        min(ids),
-        " + ".join(each.name for each in parts),
-        float(sum(each.share for each in parts)),
-        f"They were segments {' and '.join(str(each.id) for each in parts)}.",
-        " OR ".join(f"({each.rule})" for each in parts),
-        min(each.rule_precision for each in parts),
-        middle,
-        float(np.average(squares, weights=shares) ** 0.5),
-    )
-    segments = sorted(
-        [whole, *(each for each in model.segments if each.id not in ids)], key=lambda each: each.id
-    )
-    places = {each.id: at for at, each in enumerate(segments)}
-    numbers = np.array([places[whole.id if each.id in ids else each.id] for each in model.segments])
-    baseline = model.baseline and replace(
-        model.baseline, sizes=np.bincount(np.r_[0, numbers + 1], model.baseline.sizes).astype(int)
-    )
-    fallback = whole.id if model.rules_fallback in ids else model.rules_fallback
-    return replace(
-        model,
-        grouping=model.grouping.renumbered(numbers),
-        segments=tuple(segments),
-        baseline=baseline,
-        rules_fallback=fallback,
-    )
 
 
 def _renamed(model: SegmentModel, names: dict[int, str]) -> SegmentModel:

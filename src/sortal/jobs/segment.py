@@ -1,6 +1,5 @@
 """The `segment` job: find, judge and explain groups."""
 
-import itertools
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -21,9 +20,9 @@ from sortal.jobs.per_customer import plan_rollup, roll_up
 from sortal.jobs.reducing import reduced
 from sortal.jobs.result import HOLDS_ROWS, Result, as_model, segment_model
 from sortal.jobs.run import Run, running
-from sortal.jobs.segments_told import Telling, moves
+from sortal.jobs.segments_told import Telling, inherited, moves
 from sortal.model.segments import Segment, SegmentModel
-from sortal.table.columns import Column, Values, values_of
+from sortal.table.columns import Column, values_of
 from sortal.table.names import Names, find
 from sortal.table.periods import days_in
 from sortal.table.roles import Roles
@@ -91,6 +90,8 @@ def segment(
         raise InputError(
             "--as-of, --window and the log's columns need --per, to say whose the lines are."
         )
+    if old and (window or any(parts.values()) or (per and not old.rollup)):
+        raise InputError("With --like, the model decides --per, --window and the log's columns.")
     if before is not None and not old:
         raise InputError("--before needs --like, the model that gave those rows their segments.")
     with running("segment", data, shared, partial(expecting, old) if old else replace) as run:
@@ -110,30 +111,35 @@ def segment(
         )
         truth = run.column(truth, "--truth")
         roles = run.roles(outcome, classes={truth: "the known classes, named in --truth"})
+        if old and not shared.get("use"):
+            again = (each.name for each in roles.used if each.name in old.withheld)
+            roles = roles.leaving_out(dict.fromkeys(again, "kept out of the earlier model"))
         roles, weights = _weighted(describing.truth_column(roles, truth), weight)
+        unused = (each.column for each in roles.all if each.column not in roles.used)
+        withheld = tuple(each.name for each in unused if each.kind not in ("constant", "identifier"))
         if rollup and rollup.has_money and roles["net_spend"].described:
             value = value or "net_spend"
         value = describing.value_column(run, roles, value)
         settings = replace(settings, min_share=share_of(min_size, len(run.table)), weights=weights)
         method, sample = method_named(method, settings), run.sample(roles)
-        finding = _find(run, roles, sample, method, settings, dims, text_model)
-        earlier = values_of(old.columns, sample.frame) if old else {}
-        if (
-            old
-            and not settings.given
-            and finding.chosen.method == "kmeans"
-            and (same := carried_on(old, earlier, settings))
-        ):
-            finding, roles, sample = (
-                same,
-                roles.using(old.columns),
-                replace(sample, values=sample.values | earlier),
-            )
+        search = partial(_find, run, roles, sample, method, dims=dims, text_model=text_model)
+        finding, earlier = search(settings), values_of(old.columns, sample.frame) if old else {}
+        if old and not settings.given and method == "auto":
+            found = finding.chosen
+            placed = found.grouping.place(found.encoder.encode(sample.values)).segment
+            kin = lineage(old, earlier, placed, found.grouping.k)
+            usable = {each.name for each in roles.used} >= set(earlier) and not shared.get("use")
+            is_cut = usable and (found.method == "kmeans" or kin.is_only_coarser)
+            if is_cut and (same := carried_on(old, earlier, settings)):
+                finding, roles = same, roles.using(old.columns)
+                sample = replace(sample, values=sample.values | earlier)
+            elif kin.overlooked:
+                finding = search(replace(settings, k=found.grouping.k + kin.overlooked))
         roles = roles.leaving_out(finding.chosen.left_out)
         telling, model = _told(run, roles, sample, finding, rollup)
-        telling = replace(telling, value=value, truth=truth)
+        telling, model = replace(telling, value=value, truth=truth), replace(model, withheld=withheld)
         if old:
-            telling, model = _inherited(telling, model, old, earlier)
+            telling, model = inherited(telling, model, old, earlier, rejoin=k is None)
         result = telling.result(model, by_size=not old)
         if old and before is not None:
             result.summary["moves"] = moves(run, roles, result, old, before)
@@ -216,23 +222,6 @@ def _told(
     extras = [{"stability": float(each)} for each in chosen.stability.segments]
     telling = Telling(run, roles, sample, facts, extras, chosen.natural, echoing=chosen.echoing)
     return telling, SegmentModel(*parts, run.source.findings.habits, rollup=rollup)
-
-
-def _inherited(
-    telling: Telling, model: SegmentModel, old: SegmentModel, earlier: Values
-) -> tuple[Telling, SegmentModel]:
-    """Give the segments that are still there their old numbers and names, and the rest new ones."""
-    found = lineage(old, earlier, model.place(telling.sample.values).segment, len(model.segments))
-    fresh = itertools.count(old.last_id + 1)
-    segments = tuple(
-        Segment(old.segments[was].id, old.segments[was].name)
-        if was >= 0
-        else Segment(next(fresh), "")
-        for was in found.heirs
-    )
-    extras = [own | change for own, change in zip(telling.extras, found.changes, strict=True)]
-    telling = replace(telling, extras=extras, facts=telling.facts | {"vanished": found.vanished})
-    return telling, replace(model, segments=segments, last_id=old.last_id)
 
 
 def _note_method(run: Run, finding: Finding) -> None:

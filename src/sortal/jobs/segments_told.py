@@ -1,5 +1,6 @@
 """From a model that places rows to a result that names and describes its segments."""
 
+import itertools
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -8,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from sortal.compute.arrays import Array
-from sortal.discover.lineage import with_middles
+from sortal.discover.lineage import lineage, merged, with_middles
 from sortal.errors import InputError
 from sortal.explain.portraits import Portrait, names_of, sketch
 from sortal.explain.truth import against_truth
@@ -18,7 +19,7 @@ from sortal.jobs.options import reading_from
 from sortal.jobs.result import Result
 from sortal.jobs.run import Run
 from sortal.model.segments import SegmentModel
-from sortal.table.columns import as_text
+from sortal.table.columns import Values, as_text
 from sortal.table.names import match
 from sortal.table.opening import open_input
 from sortal.table.roles import Roles
@@ -156,6 +157,36 @@ def _placed(
 
 def _largest_first(sizes: Array) -> Array:
     return np.argsort(-sizes, kind="stable")
+
+
+def inherited(
+    telling: Telling, model: SegmentModel, old: SegmentModel, earlier: Values, rejoin: bool
+) -> tuple[Telling, SegmentModel]:
+    """Give the segments that are still there their old numbers and names, and the rest new ones.
+
+    `earlier` is the sample as the old model reads it. With `rejoin`, what was merged stays merged.
+    """
+    values = telling.sample.values
+    placed = model.place(values).segment
+    found = lineage(old, earlier, placed, len(model.segments))
+    if rejoin and found.reunions:
+        model, ids = with_middles(model, values, placed), [each.id for each in model.segments]
+        for parts in found.reunions:
+            model = merged(model, {ids[at] for at in parts})
+        kept = [ids.index(each.id) for each in model.segments]
+        natural = None if telling.natural is None else telling.natural[kept]
+        telling = replace(telling, extras=[telling.extras[at] for at in kept], natural=natural)
+        found = lineage(old, earlier, model.place(values).segment, len(kept))
+    fresh = itertools.count(old.last_id + 1)
+    segments = tuple(
+        replace(own, id=old.segments[was].id, name=old.segments[was].name)
+        if was >= 0
+        else replace(own, id=next(fresh), name="")
+        for own, was in zip(model.segments, found.heirs, strict=True)
+    )
+    extras = [own | change for own, change in zip(telling.extras, found.changes, strict=True)]
+    telling = replace(telling, extras=extras, facts=telling.facts | {"vanished": found.vanished})
+    return telling, replace(model, segments=segments, last_id=old.last_id)
 
 
 def moves(run: Run, roles: Roles, result: Result, old: SegmentModel, before: Any) -> dict[str, Any]:

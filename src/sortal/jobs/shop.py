@@ -64,3 +64,35 @@ def customers(rows: int, seed: int) -> pl.DataFrame:
             ),
         }
     )
+
+
+def orders(rows: int, seed: int) -> pl.DataFrame:
+    """Return the orders of `rows` customers in the year before TODAY, and in the month after.
+
+    In that month a wholesale offer brings a tenth as many again, who buy in bulk.
+    """
+    rng, people = np.random.default_rng([seed, 1]), customers(rows, seed)
+    counts, trade = people["orders"].to_numpy(), rows // 10
+    first = np.maximum(people["joined"].to_numpy() - np.datetime64(TODAY), -365).astype(int)
+    last = np.maximum(-1 - people["days_since_order"].to_numpy(), first)
+    stayed = (people["churned"] == "no").to_numpy() & (last > -120)
+    year = np.repeat(np.arange(rows), counts)
+    month = np.repeat(
+        np.arange(rows + trade),
+        np.r_[rng.poisson(counts * stayed * 31 / -first.clip(max=-90)), rng.integers(5, 10, trade)],
+    )
+    is_last = np.r_[year[1:] != year[:-1], True]
+    days = np.r_[
+        np.where(is_last, last[year], rng.integers(first[year], last[year] + 1)),
+        rng.integers(31, size=len(month)),
+    ]
+    who = np.r_[year, month]
+    value = np.r_[people["order_value"], 1_500 * rng.lognormal(0, 0.2, trade)][who]
+    discount = np.r_[people["discount_share"], np.full(trade, 0.5)][who]
+    log = {
+        "customer_id": 100_001 + who,
+        "date": np.datetime64(TODAY) + days.astype("timedelta64[D]"),
+        "amount": (value * rng.lognormal(0, 0.2, len(who))).round(2),
+        "coupon": np.where(rng.random(len(who)) < discount, "yes", "no"),
+    }
+    return pl.DataFrame(log).sort("date", maintain_order=True).with_row_index("order_id", 500_001)

@@ -9,7 +9,7 @@ from sortal.explain.figures import percent
 from sortal.explain.query import obstacle, segment_expression
 from sortal.explain.rollup_query import customers_query
 from sortal.jobs.result import Model, Result, segment_model
-from sortal.model.segments import SegmentModel
+from sortal.model.segments import Segment, SegmentModel
 
 
 def sql(
@@ -28,7 +28,7 @@ def sql(
     if not rules and (why := obstacle(fitted)):
         raise InputError(
             f"SQL cannot express this model, because {why}. --rules gives its readable rules "
-            f"instead, which agree with it on {percent(fitted.rules_agreement)} of rows."
+            f"instead, which agree with it {_agreement(fitted)}."
         )
     source, opening = speech.table(table), ""
     if fitted.rollup:
@@ -39,16 +39,27 @@ def sql(
     elif as_of is not None:
         raise InputError("--as-of is for a model that `segment --per` made.")
     if rules:
-        opening = f"-- These rules agree with the model on {percent(fitted.rules_agreement)} of rows.\n{opening}"
+        opening = f"-- These rules agree with the model {_agreement(fitted)}.\n{opening}"
     segment = _by_rules(fitted, speech) if rules else segment_expression(fitted, speech)
     return f"{opening}SELECT t.*, {segment} AS {fitted.segment_column}\nFROM {source} AS t"
 
 
 def _by_rules(model: SegmentModel, dialect: Dialect) -> str:
     """The most precise rule that holds decides; a row that meets none goes to the fallback."""
-    ordered = sorted(model.segments, key=lambda each: -each.rule_precision)
-    cases = "".join(f"\n  WHEN {dialect.translated(each.rule)} THEN {each.id}" for each in ordered)
+    ruled = [(each.id, part) for each in model.segments for part in _with_rules(each)]
+    ruled.sort(key=lambda pair: -pair[1].rule_precision)
+    cases = "".join(f"\n  WHEN {dialect.translated(part.rule)} THEN {id}" for id, part in ruled)
     return f"CASE{cases}\n  ELSE {model.rules_fallback or 'NULL'} END"
+
+
+def _with_rules(segment: Segment) -> list[Segment]:
+    return [segment] if segment.rule else [e for part in segment.parts for e in _with_rules(part)]
+
+
+def _agreement(model: SegmentModel) -> str:
+    """A merge without the data can only have added to what was measured."""
+    least = "" if all(each.rule for each in model.segments) else "at least "
+    return f"on {least}{percent(model.rules_agreement)} of the rows that it was fitted on"
 
 
 def _day(as_of: object) -> int | None:

@@ -148,7 +148,9 @@ def _check_model(run: Run, model: Any, design: _Design) -> None:
                 "Add --model, to check that the segments were formed without the arm or the outcome."
             )
         return
-    used = {folded(each.name) for each in segment_model(model, "--model").columns}
+    fitted = segment_model(model, "--model")
+    shares = fitted.rollup.mix_names() if fitted.rollup else {}
+    used = {folded((shares[e.name][0] if e.name in shares else e).name) for e in fitted.columns}
     for column in (design.arms, design.outcome):
         if folded(column.name) in used:
             raise InputError(

@@ -128,17 +128,14 @@ def _needs(
         raise InputError(
             "--baseline and --lift are rates, such as 0.1 and 0.02 for 10% rising to 12%."
         )
-    variances = (
-        (variance, variance)
-        if variance
-        else (each * (1 - each) for each in (baseline, baseline + lift))
-    )
+    rates = baseline, baseline + lift
+    before, after = (variance or rate * (1 - rate) for rate in rates)
     return {
         "baseline": baseline,
         "lift": lift,
         "is_rate": variance is None,
-        "rows_needed_each": experiments.rows_needed(*variances, lift),
-    }  # type: ignore[call-arg]
+        "rows_needed_each": experiments.rows_needed(before, after, lift),
+    }
 
 
 def next_wave(

@@ -10,8 +10,9 @@ from sortal.compute.arrays import Array
 Z, POWER_Z = 1.959964, 0.841621  # for 95% intervals, and 80% power
 FOLDS = 10
 # Each fold's arms are chosen on the rows that score the other folds, which ties the folds together.
-# With no real differences that can double the variance; this much keeps false gains well under 5%.
-CROSSING = 1.6
+# With no real differences that doubles the variance and skews the estimate; this much keeps false
+# gains near 3%.
+CROSSING = 2.2
 LEAST_ODDS = 0.15  # of an even share; every arm keeps some, so that the analysis stays possible
 DRAWS = 4_000
 

@@ -25,6 +25,7 @@ class Segment:
     rule_precision: float = 0.0
     middle: Array = field(default_factory=lambda: np.zeros(0))  # of its encoded rows
     radius: float = 0.0  # their root mean square distance from that
+    parts: "tuple[Segment, ...]" = ()  # those merged into it; without a rule, it has theirs
 
 
 @dataclass(frozen=True)
@@ -55,6 +56,7 @@ class SegmentModel:
     rules_fallback: int = 0  # the segment for a row that meets no rule; 0 for none
     rules_agreement: float = 0.0
     last_id: int = 0  # the highest number ever used, so that a new segment never takes an old one's
+    withheld: tuple[str, ...] = ()  # columns that were kept out, and so are kept out of a refit
 
     adds = ("segment", "segment_name", "confidence", "atypical")
 

@@ -141,7 +141,8 @@ def _edited(summary: Summary) -> Iterator[str]:
 
 def _tried(summary: Summary) -> Iterator[str]:
     yield from wording.trial(summary)
-    for each in summary["segments"][:MOST_SEGMENTS]:
+    overall = [{"id": "All rows", "arms": summary["arms"]}] if "arms" in summary else []
+    for each in [*summary["segments"][:MOST_SEGMENTS], *overall]:
         if summary["stage"] == "analysis":
             yield f"   {each['id']}: " + ", ".join(
                 f"{cell['arm']} {wording.level(cell['mean'], summary)}" for cell in each["arms"]

@@ -242,20 +242,20 @@ def trial(summary: Summary) -> list[str]:
         return [
             f"{rows} assigned to {len(summary['arm_names'])} arms, at random within each segment.",
             f"To see {before} become {after} within one segment takes {summary['rows_needed_each']:,} rows for each arm, "
-            f"{summary['rows_needed']:,} in all. {counted(short, 'segment')} of {len(summary['segments'])} cannot supply that.",
+            f"{summary['rows_needed']:,} in all. "
+            + (f"Segments with too few rows: {short} of {len(summary['segments'])}." if short else "Every segment has enough."),
         ]
     gain, low, high = (
-        f"{100 * summary[key]:+.1f}" if summary["is_rate"] else figure(summary[key])
+        f"{round(100 * summary[key], 2) + 0.0:+.2f}" if summary["is_rate"] else figure(summary[key])
         for key in ("gain", "gain_low", "gain_high")
     )
     best = summary["best_single_arm"]
-    plain = level(next(each["mean"] for each in summary["arms"] if each["arm"] == best), summary)
-    detail = f"With “{best}” for all, {summary['outcome']} is {plain}. An arm for each segment gains {gain}{' points' * summary['is_rate']} a row ({low} to {high}), measured on rows that played no part in choosing."
+    plain = next(each["mean"] for each in summary["arms"] if each["arm"] == best)
+    detail = f"With “{best}” for all, {summary['outcome']} is {level(plain, summary)}. An arm for each segment gains {gain}{' points' if summary['is_rate'] else ' a row'} ({low} to {high}), measured on rows that played no part in choosing."
+    if summary["gain"] <= 0:
+        return [f"Targeting does not beat sending “{best}” to all.", detail]
+    verb = "barely beats" if summary["gain"] < 0.05 * abs(plain) else "beats"
     if summary["helps"]:
-        return [f"A campaign for each segment beats sending “{best}” to all.", detail]
-    return [
-        f"Targeting {'barely beats' if summary['gain'] > 0 else 'does not beat'} sending “{best}” to all"
-        + ", and the gain could be chance." * (summary["gain"] > 0)
-        + "." * (summary["gain"] <= 0),
-        detail,
-    ]
+        return [f"A campaign for each segment {verb} sending “{best}” to all.", detail]
+    verb = verb if verb != "beats" else "may beat"
+    return [f"Targeting {verb} sending “{best}” to all, and the gain could be chance.", detail]

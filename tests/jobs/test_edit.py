@@ -1,0 +1,55 @@
+import pytest
+
+import sortal
+
+
+def named(result):
+    return {each["id"]: each["name"] for each in result.summary["segments"]}
+
+
+def test_a_new_model_has_the_names_and_merges_and_the_old_one_is_untouched(
+    saved, segmented, customers, tmp_path
+):
+    sortal.edit(saved, rename=["3=Big = best", "2=Regulars"], merge="1,2", output=tmp_path / "new")
+    rows, before = sortal.apply(tmp_path / "new", customers).rows, segmented.rows
+    assert rows["segment"].equals(before["segment"].replace(2, 1))
+    assert set(rows["segment", "segment_name"].rows()) == {(1, "Regulars"), (3, "Big = best")}
+    assert rows["atypical"].equals(before["atypical"])
+    assert sortal.apply(saved, customers).rows.equals(before)
+
+
+def test_a_merge_is_not_taken_for_drift(segmented, make_customers):
+    edited = sortal.edit(segmented, merge=[1, 3])
+    assert not edited.apply(make_customers(2000, seed=1)).summary["drift"]["drifted"]
+
+
+def test_with_the_data_the_merged_segment_is_described_afresh(segmented, customers, tmp_path):
+    result = sortal.edit(segmented, customers, rename={2: "<Keen>"}, merge="2,3", output=tmp_path)
+    merged, member = result.summary["segments"][1], segmented.rows["segment"] > 1
+    assert (merged["id"], merged["size"]) == (2, member.sum())
+    meets = customers.sql(f"SELECT {merged['rule']} AS meets FROM self")["meets"].fill_null(False)
+    assert merged["rule_recall"] == pytest.approx(meets.filter(member).mean())
+    report = (tmp_path / "report.html").read_text("utf-8")
+    assert "&lt;Keen&gt;" in report
+    assert "before the edit" in report
+
+
+def test_merges_that_overlap_make_one_segment(segmented):
+    assert list(named(sortal.edit(segmented, merge=["2,3", "1,3"]))) == [1]
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({}, "nothing to change"),
+        ({"merge": "1,9"}, "no segment 9. The model has 1, 2, 3"),
+        ({"merge": "2,2"}, "two or more"),
+        ({"rename": "Regulars"}, "2=Regulars"),
+        ({"rename": {1: "Same", 2: "same"}}, "no two the same"),
+        ({"rename": {1: " "}}, "needs a name"),
+        ({"rename": "1=A", "value": "spend"}, "need the data"),
+    ],
+)
+def test_mistakes_are_named(segmented, options, words):
+    with pytest.raises(sortal.InputError, match=words):
+        sortal.edit(segmented, **options)

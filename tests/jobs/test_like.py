@@ -1,0 +1,121 @@
+from collections import Counter
+
+import numpy as np
+import polars as pl
+import pytest
+
+import sortal
+
+A, B, C = (0, 0), (14, 0), (0, 14)
+
+
+def groups(*parts, seed=1):
+    """Each part is a middle and a size. `part` is the oracle, and is kept out of the fit."""
+    rng = np.random.default_rng(seed)
+    points = np.vstack([rng.normal(middle, 1, (size, 2)) for middle, size in parts])
+    ids = [f"CU{number:06}X" for number in range(len(points))]
+    part = np.repeat(np.arange(len(parts)), [size for _, size in parts])
+    return pl.DataFrame({"id": ids, "x": points[:, 0], "y": points[:, 1], "part": part})
+
+
+def ids_by_part(result):
+    return [each["segment"].mode()[0] for each in result.rows.partition_by("part")]
+
+
+def changes(result):
+    return {each["id"]: each["change"] for each in result.summary["segments"]}
+
+
+@pytest.fixture(scope="module")
+def first():
+    return sortal.segment(groups((A, 500), (B, 300), (C, 200), seed=0), ignore="part")
+
+
+@pytest.fixture(scope="module")
+def old(first):
+    return sortal.edit(first, rename={1: "Ants", 2: "Bees", 3: "Cats"})
+
+
+def test_numbers_and_names_stay_when_the_sizes_turn_round(old):
+    result = sortal.segment(groups((A, 60), (B, 300), (C, 640)), like=old)
+    assert ids_by_part(result) == [1, 2, 3]
+    assert [each["name"] for each in result.summary["segments"]] == ["Ants", "Bees", "Cats"]
+    assert changes(result) == {1: ["shrank"], 2: [], 3: ["grew"]}
+
+
+def test_a_column_that_was_kept_out_stays_out(old):
+    fresh = groups((A, 500), (B, 300), (C, 200))
+    for use, used in ((None, ["x", "y"]), ("x,y,part", ["x", "y", "part"])):
+        columns = sortal.segment(fresh, like=old, use=use).summary["columns"]
+        assert [each["name"] for each in columns if each["used"]] == used
+
+
+def test_a_segment_that_moved_keeps_its_number(old):
+    result = sortal.segment(groups((A, 500), ((14, -2), 300), (C, 200)), like=old)
+    assert changes(result) == {1: [], 2: ["moved"], 3: []}
+
+
+def test_a_new_segment_never_takes_the_number_of_one_that_vanished(old):
+    without = sortal.segment(groups((A, 500), (B, 300)), like=old)
+    assert [each["name"] for each in without.summary["vanished"]] == ["Cats"]
+    assert "3 (Cats) vanished" in repr(without)
+    later = sortal.segment(groups((A, 500), (B, 300), ((14, 14), 900)), like=without)
+    assert ids_by_part(later) == [1, 2, 4]
+    assert changes(later)[4] == ["new"]
+
+
+def test_a_segment_that_parts_in_two_is_said_to_split(old):
+    result = sortal.segment(groups(((-3, 0), 250), ((3, 0), 250), (B, 300), (C, 200)), like=old)
+    assert sorted(ids_by_part(result)[:2]) == [1, 4]
+    assert changes(result) == {1: ["split"], 2: [], 3: [], 4: ["split"]}
+    assert result.summary["segments"][3]["split_from"] == 1
+
+
+def test_what_was_merged_stays_merged_through_refits(old, tmp_path):
+    model = sortal.edit(old, merge="2,3").save(tmp_path)
+    for seed in (1, 2):
+        model = sortal.segment(groups((A, 500), (B, 300), (C, 200), seed=seed), like=model)
+        assert ids_by_part(model) == [1, 2, 2]
+        assert changes(model) == {1: [], 2: []}
+
+
+@pytest.mark.parametrize(
+    ("parts", "options"),
+    [
+        ([(A, 1500)], {}),
+        ([(A, 900), (B, 600)], {"k": 4}),
+        ([(A, 900), (B, 600)], {"k": 4, "method": "kmeans"}),
+    ],
+)
+def test_slices_of_a_population_keep_their_rows(parts, options):
+    def stretched(seed):
+        return groups(*parts, seed=seed).select("x", y=pl.col("y") + 2 * pl.col("x"))
+
+    earlier, fresh = sortal.segment(stretched(0), **options), stretched(1)
+    result = sortal.segment(fresh, like=earlier)
+    assert result.summary["vanished"] == []
+    assert (result.rows["segment"] == earlier.apply(fresh).rows["segment"]).mean() > 0.85
+
+
+def test_before_counts_and_draws_who_moved_where(first, old, tmp_path):
+    fresh = groups((A, 400), (B, 300), (C, 400)).slice(50)
+    first.rows.write_csv(tmp_path / "before.csv")
+    result = sortal.segment(fresh, like=old, before=tmp_path / "before.csv", output=tmp_path / "o")
+    then, now = (dict(each.rows["id", "segment"].rows()) for each in (first, result))
+    counted = {(e["from"], e["to"]): e["rows"] for e in result.summary["moves"]["counts"]}
+    assert counted == Counter((then.get(id), now.get(id)) for id in then | now)
+    report = (tmp_path / "o" / "report.html").read_text("utf-8")
+    assert "Who moved where" in report
+    assert "Since the earlier model: 1 shrank; 3 grew." in report
+
+
+def test_mistakes_are_named(first, old):
+    fresh = groups((A, 100), (B, 100))
+    with pytest.raises(sortal.InputError, match="needs --like"):
+        sortal.segment(fresh, before=first)
+    with pytest.raises(sortal.InputError, match="an identifier"):
+        sortal.segment(fresh.drop("id"), like=old, before=first)
+    with pytest.raises(sortal.InputError, match="needs y"):
+        sortal.segment(fresh.drop("y"), like=old)
+    with pytest.raises(sortal.InputError, match="the model decides --per"):
+        sortal.segment(fresh, like=old, per="id")

@@ -1,0 +1,207 @@
+import contextlib
+import datetime
+import sqlite3
+
+import duckdb
+import numpy as np
+import polars as pl
+import psycopg
+import pytest
+import sqlglot
+from postgres import postgres_url
+
+import sortal
+from sortal.jobs import shop
+
+TABLE = "my table"
+POSTGRES_TYPES = {
+    pl.Int64: "BIGINT",
+    pl.UInt32: "BIGINT",
+    pl.Float64: "FLOAT8",
+    pl.Boolean: "BOOLEAN",
+    pl.Date: "DATE",
+    pl.Datetime: "TIMESTAMP",
+    pl.String: "TEXT",
+}
+AWKWARD = {"visits": 'say "hi"', "spend": "Spend (€); 50%", "joined": "order", "plan": "v0's {0}"}
+
+
+def quoted(name):
+    return '"' + name.replace('"', '""') + '"'
+
+
+def in_duckdb(frame, query):
+    with duckdb.connect(config={"threads": 1}) as database:
+        database.register(TABLE, frame.to_arrow())
+        return fetched(database.execute(query))
+
+
+def in_sqlite(frame, query):
+    frame = frame.with_columns(pl.col(pl.Date, pl.Datetime).cast(pl.String))
+    with contextlib.closing(sqlite3.connect(":memory:")) as database:
+        database.execute(f"CREATE TABLE {quoted(TABLE)} ({', '.join(map(quoted, frame.columns))})")
+        marks = ", ".join("?" * frame.width)
+        database.executemany(f"INSERT INTO {quoted(TABLE)} VALUES ({marks})", frame.rows())
+        return fetched(database.execute(query))
+
+
+def in_postgres(frame, query):
+    columns = (f"{quoted(n)} {POSTGRES_TYPES[t.base_type()]}" for n, t in frame.schema.items())
+    with psycopg.connect(postgres_url()) as database, database.cursor() as cursor:
+        cursor.execute(f"CREATE TEMPORARY TABLE {quoted(TABLE)} ({', '.join(columns)})")
+        with cursor.copy(f"COPY {quoted(TABLE)} FROM STDIN (FORMAT CSV)") as copy:
+            copy.write(frame.write_csv(include_header=False))
+        return fetched(cursor.execute(query))
+
+
+def fetched(cursor):
+    names = [each[0] for each in cursor.description]
+    return dict(zip(names, zip(*cursor.fetchall(), strict=True), strict=True))
+
+
+DATABASES = {"duckdb": in_duckdb, "sqlite": in_sqlite, "postgres": in_postgres}
+
+
+@pytest.fixture(params=DATABASES)
+def run(request):
+    def run(model, frame, **options):
+        query = sortal.sql(model, TABLE, dialect=request.param, **options)
+        return DATABASES[request.param](frame, query)
+
+    return run
+
+
+def agreement(found, expected, key="customer_id", column="segment"):
+    segments = dict(zip(found[key], found[column], strict=True))
+    assert len(found[key]) == expected.height
+    return np.mean([segments[id] == segment for id, segment in expected[key, column].rows()])
+
+
+def damaged(frame, seed=0):
+    """Blank a tenth of each column, and bring in unseen and respelt categories and extremes."""
+    rng = np.random.default_rng(seed)
+
+    def sometimes(name, value):
+        chosen = pl.Series(rng.random(frame.height) < 0.1)
+        return pl.when(chosen).then(value).otherwise(name).alias(name)
+
+    for value in (pl.lit("O'Neil \\ new"), " " + pl.col("plan").str.to_uppercase(), pl.lit("")):
+        frame = frame.with_columns(sometimes("plan", value))
+    frame = frame.with_columns(sometimes("spend", pl.col("spend") * 1e6))
+    return frame.with_columns(sometimes(name, None) for name in AWKWARD)
+
+
+@pytest.fixture(
+    scope="module",
+    params=[{}, {"method": "kmeans", "k": 6}, {"method": "gmm", "k": 4}, {"dims": 2, "k": 4}]
+    + [{"method": "kmedoids", "k": 4, "metric": each} for each in ("manhattan", "cosine")],
+    ids=lambda options: "-".join(map(str, options.values())) or "auto",
+)
+def model(request, customers):
+    return sortal.segment(customers.rename(AWKWARD), **request.param)
+
+
+def test_the_query_agrees_with_apply_on_damaged_rows_with_awkward_names(model, run, make_customers):
+    fresh = damaged(make_customers(2000, seed=1)).rename(AWKWARD)
+    found = run(model, fresh)
+    assert list(found) == [*fresh.columns, "segment"]
+    assert agreement(found, model.apply(fresh).rows) >= 0.999
+
+
+@pytest.mark.parametrize("dialect", ["bigquery", "snowflake"])
+@pytest.mark.parametrize("rules", [False, True])
+def test_the_other_dialects_parse_as_one_query(model, log_model, dialect, rules):
+    for each in (model, log_model):
+        [query] = sqlglot.parse(sortal.sql(each, "a.b", dialect=dialect, rules=rules), dialect)
+        assert query.named_selects == ["*", "segment"]
+
+
+@pytest.fixture(scope="module")
+def mixed():
+    rng, rows = np.random.default_rng(2), 1500
+    start = datetime.datetime(2024, 1, 1)
+    frame = pl.DataFrame(
+        {
+            "customer_id": [f"C{number:05}" for number in range(rows)],
+            "member": rng.random(rows) < 0.4,
+            "opted_in": rng.choice(["Yes", "No"], rows),
+            "town": rng.choice(["Zürich", "ÉVRY", "L'Aquila", "a\\b"], rows),
+            "seen": [start + datetime.timedelta(hours=int(n)) for n in rng.integers(9e3, size=rows)],
+            "balance": rng.normal(0, 1e-3, rows),
+            "segment": rng.choice(["old", "older"], rows),
+        }
+    )
+    return frame, sortal.segment(frame, method="kmeans", k=9)
+
+
+def test_flags_accents_and_times_agree_and_an_own_segment_column_is_kept(mixed, run):
+    frame, result = mixed
+    found = run(result, frame)
+    assert list(found) == [*frame.columns, "sortal_segment"]
+    assert agreement(found, result.rows, column="sortal_segment") >= 0.999
+
+
+@pytest.fixture(scope="module")
+def log():
+    rng, log = np.random.default_rng(3), shop.orders(500, 0)
+    return log.with_columns(
+        amount=pl.col("amount") * np.where(rng.random(log.height) < 0.05, -1, 1),
+        status=rng.choice(["paid", "Cancelled"], log.height, p=[0.95, 0.05]),
+        customer_id=pl.when(pl.Series(rng.random(log.height) > 0.03)).then("customer_id"),
+        country=pl.Series(["UK", "FR", "DE"]).gather(log["customer_id"] % 3),
+    )
+
+
+@pytest.fixture(scope="module")
+def log_model(log):
+    return sortal.segment(log, per="customer_id", k=6, as_of="2025-12-31", window="6m")
+
+
+@pytest.mark.parametrize("as_of", [None, "2025-10-15"])
+def test_the_query_for_a_log_rolls_it_up(log, log_model, run, as_of):
+    found, expected = run(log_model, log, as_of=as_of), log_model.apply(log, as_of=as_of).rows
+    assert list(found) == expected.columns[:-3]
+    assert agreement(found, expected) >= 0.999
+    assert sorted(found["net_spend"]) == pytest.approx(sorted(expected["net_spend"]))
+
+
+def test_an_edited_model_gives_its_own_numbers(segmented, customers, run):
+    found = run(sortal.edit(segmented, merge="1,2"), customers)
+    assert agreement(found, segmented.rows.with_columns(pl.col("segment").replace(2, 1))) == 1
+
+
+@pytest.fixture(scope="module")
+def linked(customers):
+    return sortal.segment(customers.rename(AWKWARD), method="ward", k=8, use=[AWKWARD[each] for each in ("visits", "spend", "joined")])
+
+
+def test_a_model_of_stored_rows_is_refused_with_rules_offered(linked):
+    with pytest.raises(sortal.InputError, match=r"stored rows.*--rules.*\d+%"):
+        sortal.sql(linked, TABLE)
+
+
+def stated_agreement(model):
+    return float(sortal.sql(model, TABLE, rules=True).partition("%")[0].split()[-1]) / 100
+
+
+@pytest.mark.parametrize("merge", [None, "1,4"])
+def test_rules_agree_as_often_as_they_say(linked, customers, run, merge):
+    model, frame = sortal.edit(linked, merge=merge) if merge else linked, customers.rename(AWKWARD)
+    measured = agreement(run(model, frame, rules=True), model.apply(frame).rows)
+    assert 0.5 < measured < 1
+    assert -0.006 < measured - stated_agreement(model) < (0.1 if merge else 0.006)
+
+
+def test_rules_on_flags_and_times_agree_as_often_as_they_say(mixed, run):
+    frame, result = mixed
+    measured = agreement(run(result, frame, rules=True), result.rows, column="sortal_segment")
+    assert stated_agreement(result) == pytest.approx(measured, abs=0.006)
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [({"dialect": "oracle"}, "duckdb, postgres"), ({"as_of": "2025-01-01"}, "--per")],
+)
+def test_mistakes_are_named(segmented, options, words):
+    with pytest.raises(sortal.InputError, match=words):
+        sortal.sql(segmented, TABLE, **options)

@@ -1,0 +1,143 @@
+import numpy as np
+import polars as pl
+import pytest
+from scipy import stats
+
+import sortal
+
+FLAT = np.full((8, 3), 0.1)
+OWN = FLAT + 0.08 * (np.arange(8)[:, None] % 3 == np.arange(3))
+ARMS = ["a", "b", "c"]
+
+
+def people(rng, rows):
+    return pl.DataFrame({"group": rng.integers(1, 9, rows)})
+
+
+def played(rng, rows, rates):
+    chances = rates[rows["group"] - 1, rows["arm"].replace_strict(ARMS, range(3))]
+    return rows.with_columns(bought=rng.random(rows.height) < chances)
+
+
+def results(rates, rows=6000, odds=None, seed=0):
+    rng = np.random.default_rng(seed)
+    return played(rng, people(rng, rows).with_columns(arm=rng.choice(ARMS, rows, p=odds)), rates)
+
+
+def tried(rows, **options):
+    return sortal.trial(rows, "group", "arm", "bought", **options)
+
+
+def test_each_segments_own_arm_is_found_with_wilson_intervals():
+    rows = results(OWN, 20_000, odds=[0.6, 0.25, 0.15])
+    result = tried(rows)
+    summary = result.summary
+    assert [each["best_arm"] for each in summary["segments"]] == (ARMS * 3)[:8]
+    assert summary["helps"] is True
+    assert summary["gain_low"] < 0.05 < summary["gain_high"]
+    assert result.rows.height == 24
+    for cell in result.rows.to_dicts():
+        own = rows.filter(group=cell["segment"], arm=cell["arm"])["bought"]
+        interval = stats.binomtest(own.sum(), len(own)).proportion_ci(method="wilson")
+        expected = own.mean(), *interval
+        assert (cell["mean"], cell["low"], cell["high"]) == pytest.approx(expected, abs=1e-4)
+
+
+def test_one_arm_that_is_best_everywhere_is_said_plainly(tmp_path):
+    summary = tried(results(FLAT + np.array([0, 0.1, 0])), output=tmp_path).summary
+    assert (summary["helps"], summary["best_single_arm"]) == (False, "b")
+    assert "does not beat sending “b” to all" in (tmp_path / "report.html").read_text("utf-8")
+
+
+def test_amounts_and_outcomes_to_minimise():
+    rows = results(FLAT).with_columns(noise=np.random.default_rng(1).normal(50, 10, 6000))
+    is_own = (pl.col("group") <= 4) == (pl.col("arm") == "a")
+    rows = rows.filter(pl.col("arm") != "c").with_columns(bought=pl.col("noise") + 6 * is_own)
+    for minimise, best in ((False, "aaaabbbb"), (True, "bbbbaaaa")):
+        summary = tried(rows, minimise=minimise).summary
+        assert "".join(each["best_arm"] for each in summary["segments"]) == best
+        assert summary["gain"] == pytest.approx(3, abs=0.6)
+
+
+def test_groups_that_are_the_arms_are_refused():
+    rows = results(FLAT)
+    with pytest.raises(sortal.InputError, match="groups that are the arms"):
+        sortal.trial(rows, "arm", "arm", "bought")
+    with pytest.raises(sortal.InputError, match="the groups are the arms"):
+        tried(rows.with_columns(group="got " + pl.col("arm")))
+
+
+@pytest.mark.parametrize("column", ["arm", "bought"])
+def test_groups_formed_from_the_arm_or_the_outcome_are_refused(column):
+    rows = results(FLAT, 600).with_columns(age=np.random.default_rng(0).normal(size=600))
+    tainted = sortal.segment(rows, k=4, method="kmeans", use=["age", column])
+    with pytest.raises(sortal.InputError, match=f"formed from {column}"):
+        sortal.trial(tainted.rows, "segment", "arm", "bought", model=tainted)
+    sound = sortal.segment(rows, k=4, method="kmeans", use="age")
+    assert sortal.trial(sound.rows, "segment", "arm", "bought", model=sound).rows.height == 12
+
+
+def test_a_plan_deals_arms_evenly_within_segments_and_by_the_seed():
+    rows = people(np.random.default_rng(0), 1000)
+    first, again, other = (
+        sortal.trial(rows, "group", plan=True, arms="a,b,c", seed=seed).rows for seed in (0, 0, 1)
+    )
+    assert first["group"].equals(rows["group"])
+    counts = first.group_by("group", "arm").len().group_by("group").agg("len")["len"]
+    assert all(len(each) == 3 and each.max() - each.min() <= 1 for each in counts)
+    assert first.equals(again)
+    assert (first["arm"] == other["arm"]).mean() < 0.4
+
+
+def test_the_rows_that_a_plan_asks_for_show_the_lift_four_times_in_five():
+    rng = np.random.default_rng(0)
+    plan = sortal.trial(people(rng, 80), "group", plan=True, arms="a,b", baseline=0.1, lift=0.03)
+    rows = plan.summary["rows_needed_each"]
+    usual, lifted = (rng.binomial(rows, rate, 20_000) / rows for rate in (0.1, 0.13))
+    error = np.sqrt((usual * (1 - usual) + lifted * (1 - lifted)) / rows)
+    assert (lifted - usual > 1.96 * error).mean() == pytest.approx(0.8, abs=0.015)
+    assert plan.summary["rows_needed"] == rows * 2 * 8
+
+
+def test_next_draws_arms_at_the_odds_that_it_records():
+    later = pl.DataFrame({"group": [1] * 5000 + [99, None]})
+    rows = tried(results(OWN), next=later).rows
+    drawn = rows.head(5000).group_by("arm", "arm_probability").len().sort("arm")
+    assert (drawn["len"] / 5000).to_list() == pytest.approx(drawn["arm_probability"], abs=0.02)
+    assert drawn["arm_probability"][0] > 0.7 > drawn["arm_probability"].min() >= 0.05
+    assert rows["arm_probability"][-2:].to_list() == pytest.approx([1 / 3] * 2, abs=1e-5)
+
+
+def test_waves_by_next_earn_more_than_an_even_split():
+    rng, earned = np.random.default_rng(0), []
+    for seed in range(5):
+        plan = sortal.trial(people(rng, 2000), "group", plan=True, arms=ARMS, seed=seed)
+        rows = played(rng, plan.rows, OWN)
+        for _ in range(4):
+            wave = tried(rows, next=people(rng, 2000), seed=seed).rows
+            rows = pl.concat([rows, played(rng, wave, OWN)])
+        earned.append(rows["bought"][2000:].mean())
+    assert min(earned) > OWN.mean() + 0.02
+
+
+def test_recorded_odds_keep_a_good_season_from_flattering_the_favoured_arm():
+    rng, first = np.random.default_rng(0), results(FLAT, 20_000)
+    wave = tried(results(OWN), next=people(rng, 20_000)).rows
+    waves = [first.with_columns(arm_probability=1 / 3), played(rng, wave, FLAT + 0.3)]
+    rows = pl.concat(waves, how="diagonal")
+    assert tried(rows.drop("arm_probability")).summary["gain"] > 0.05
+    assert abs(tried(rows).summary["gain"]) < 0.02
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"arm": "arm"}, "--arm and --outcome"),
+        ({"plan": True, "arms": "a,a"}, "two or more different arms"),
+        ({"plan": True, "arms": "a,b", "baseline": 10}, "are rates"),
+        ({"arm": "bought", "outcome": "arm"}, "yes and no, or of amounts"),
+    ],
+)
+def test_mistakes_are_named(options, words):
+    with pytest.raises(sortal.InputError, match=words):
+        sortal.trial(results(FLAT, 300), "group", **options)
