@@ -126,7 +126,9 @@ def mixed():
             "member": rng.random(rows) < 0.4,
             "opted_in": rng.choice(["Yes", "No"], rows),
             "town": rng.choice(["Zürich", "ÉVRY", "L'Aquila", "a\\b"], rows),
-            "seen": [start + datetime.timedelta(hours=int(n)) for n in rng.integers(9e3, size=rows)],
+            "seen": [
+                start + datetime.timedelta(hours=int(n)) for n in rng.integers(9e3, size=rows)
+            ],
             "balance": rng.normal(0, 1e-3, rows),
             "segment": rng.choice(["old", "older"], rows),
         }
@@ -172,7 +174,12 @@ def test_an_edited_model_gives_its_own_numbers(segmented, customers, run):
 
 @pytest.fixture(scope="module")
 def linked(customers):
-    return sortal.segment(customers.rename(AWKWARD), method="ward", k=8, use=[AWKWARD[each] for each in ("visits", "spend", "joined")])
+    return sortal.segment(
+        customers.rename(AWKWARD),
+        method="ward",
+        k=8,
+        use=[AWKWARD[each] for each in ("visits", "spend", "joined")],
+    )
 
 
 def test_a_model_of_stored_rows_is_refused_with_rules_offered(linked):
@@ -196,6 +203,16 @@ def test_rules_on_flags_and_times_agree_as_often_as_they_say(mixed, run):
     frame, result = mixed
     measured = agreement(run(result, frame, rules=True), result.rows, column="sortal_segment")
     assert stated_agreement(result) == pytest.approx(measured, abs=0.006)
+
+
+@pytest.mark.parametrize("rules", [False, True])
+def test_numbers_held_as_text_and_words_held_as_flags_change_nothing(mixed, run, rules):
+    frame = mixed[0].select("customer_id", "opted_in", "balance")
+    result = sortal.segment(frame, method="kmeans", k=4)
+    retyped = frame.with_columns(pl.col("opted_in") == "Yes", pl.col("balance").cast(pl.String))
+    found = run(result, retyped, rules=rules)
+    assert found["segment"] == run(result, frame, rules=rules)["segment"]
+    assert len(set(found["segment"])) == 4
 
 
 @pytest.mark.parametrize(

@@ -29,7 +29,7 @@ def tried(rows, **options):
 
 
 def test_each_segments_own_arm_is_found_with_wilson_intervals():
-    rows = results(OWN, 20_000, odds=[0.6, 0.25, 0.15])
+    rows = results(OWN, 20_000, odds=[0.6, 0.25, 0.15], seed=1)
     result = tried(rows)
     summary = result.summary
     assert [each["best_arm"] for each in summary["segments"]] == (ARMS * 3)[:8]

@@ -139,17 +139,27 @@ def lineage(old: SegmentModel, values: Values, segments: Array, k: int) -> Linea
     middles, _ = _middles(old, values, segments, k)
     shifts = np.column_stack([_shifts(middles, each) for each in old.segments])
     heirs = pair_off(np.where((ground >= PART) & (shifts < ELSEWHERE), 1 / (1 + shifts), 0))
-    parents = [
-        parent if heirs[own] < 0 and parent in heirs and shifts[own, parent] < WITHIN else -1
-        for own, parent in enumerate(ground.argmax(axis=1))
-    ]
+
+    def parent_of(own: int) -> int:
+        """A part lies inside the old segment, or else across its middle from the heir."""
+        parent = int(ground[own].argmax())
+        if heirs[own] >= 0 or parent not in heirs:
+            return -1
+        pair = [own, int((heirs == parent).argmax())]
+        joint = np.average(middles[pair], axis=0, weights=sizes[pair] + 1e-9)
+        is_across = _shifts(joint[None], old.segments[parent])[0] < shifts[pair[1], parent] / 2
+        return parent if is_across or shifts[own, parent] < WITHIN else -1
+
+    parents = [parent_of(own) for own in range(k)]
     changes: list[dict[str, Any]] = []
     for own, was in enumerate(heirs):
         if was >= 0:
             words = _growth(old, was, sizes[own], len(segments))
             words += ["moved"] * bool(shifts[own, was] > MOVED + 3 / np.sqrt(max(sizes[own], 1)))
             share = old.segments[was].share
-            changes.append({"change": ["split"] if was in parents else words, "share_before": share})
+            changes.append(
+                {"change": ["split"] if was in parents else words, "share_before": share}
+            )
         elif parents[own] >= 0:
             changes.append({"change": ["split"], "split_from": old.segments[parents[own]].id})
         else:

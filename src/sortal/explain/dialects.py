@@ -41,10 +41,6 @@ class Dialect:
             pass
         return ".".join(map(self.column, name.split(".")))
 
-    def translated(self, condition: str) -> str:
-        """From the SQL that rules are written in, which is DuckDB's."""
-        return sqlglot.transpile(condition, read="duckdb", write=self.name)[0]
-
 
 RESERVED = frozenset({"ORDER", "GROUP", "USER", "TABLE", "SELECT", "FROM", "WHERE", "TRANSACTION"})
 DIALECTS = {
@@ -60,15 +56,18 @@ DIALECTS = {
         Dialect(
             "postgres",
             "CAST({0} AS TEXT)",
-            f"CASE WHEN CAST({{0}} AS TEXT) ~ {_NUMBER} THEN CAST(CAST({{0}} AS TEXT) AS FLOAT8) END",
-            "CAST(EXTRACT(EPOCH FROM CAST(NULLIF(CAST({0} AS TEXT), '') AS TIMESTAMP)) AS FLOAT8) / 86400",
+            f"CASE WHEN CAST({{0}} AS TEXT) ~ {_NUMBER} "
+            "THEN CAST(CAST({0} AS TEXT) AS FLOAT8) END",
+            "CAST(EXTRACT(EPOCH FROM CAST(NULLIF(CAST({0} AS TEXT), '') AS TIMESTAMP)) "
+            "AS FLOAT8) / 86400",
             "CAST(EXTRACT(EPOCH FROM CAST({0} AS TIME)) AS FLOAT8) / 3600",
             fence=" OFFSET 0",
         ),
         Dialect(
             "sqlite",
             "CAST({0} AS TEXT)",
-            "CASE WHEN {0} GLOB '*[0-9]*' AND NOT {0} GLOB '*[^-+.eE0-9 ]*' THEN CAST({0} AS REAL) END",
+            "CASE WHEN {0} GLOB '*[0-9]*' AND NOT {0} GLOB '*[^-+.eE0-9 ]*' "
+            "THEN CAST({0} AS REAL) END",
             "(JULIANDAY({0}) - 2440587.5)",
             "(JULIANDAY({0}) - 2451544.5) * 24",
             *("MIN", "MAX", " LIMIT -1 OFFSET 0"),

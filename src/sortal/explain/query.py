@@ -37,11 +37,11 @@ def segment_expression(model: SegmentModel, dialect: Dialect) -> str:
     }
     layers = [cells, *_encoded(model.encoder, list(cells))]
     assigner, axes = model.grouping.assigner, list(layers[-1])
-    costs = (
-        _mixture_costs(assigner, axes, dialect)
-        if isinstance(assigner, Mixture)
-        else _centre_costs(assigner, axes)
-    )  # type: ignore[arg-type]
+    if isinstance(assigner, Mixture):
+        costs = _mixture_costs(assigner, axes, dialect)
+    else:
+        assert isinstance(assigner, Centres)
+        costs = _centre_costs(assigner, axes)
     layers.append({f"c{at}": cost for at, cost in enumerate(costs)})
     ids = [model.segments[at].id for at in model.grouping.segment_of]
     choices = " ".join(f"WHEN c{at} THEN {id}" for at, id in enumerate(ids))
@@ -65,7 +65,8 @@ def value_of(column: Column, cell: str, dialect: Dialect) -> str:
             f"WHEN {text} IN ({', '.join(map(dialect.literal, sorted(each)))}) THEN {code}"
             for each, code in zip(lists, codes, strict=True)
         )
-        return f"CASE WHEN {cell} IS NULL THEN {column.blank} {' '.join(tests)} ELSE {column.other} END"
+        cases = " ".join([f"WHEN {cell} IS NULL THEN {column.blank}", *tests])
+        return f"CASE {cases} ELSE {column.other} END"
     value = {"date": dialect.days, "time": dialect.hours}.get(column.unit, dialect.number).format(
         cell
     )
@@ -130,7 +131,8 @@ def _curve(curve: Curve, cell: str) -> str:
         for knot, start, height, slope in zip(curve.knots, starts, heights, slopes, strict=False)
     )
     blank = "NULL" if curve.blank is None else real(curve.blank)
-    return f"CASE WHEN {cell} IS NULL OR ABS({cell}) > {LARGEST:g} THEN {blank} {pieces} ELSE {real(heights[-2])} END"
+    is_blank = f"{cell} IS NULL OR ABS({cell}) > {LARGEST:g}"
+    return f"CASE WHEN {is_blank} THEN {blank} {pieces} ELSE {real(heights[-2])} END"
 
 
 def _lookup(lookup: Lookup, cell: str) -> list[str]:

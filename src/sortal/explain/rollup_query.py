@@ -7,7 +7,7 @@ from sortal.table.rollup import CANCELLED, RollUp
 
 
 def customers_query(rollup: RollUp, table: str, as_of: int | None, dialect: Dialect) -> str:
-    """Return the WITH clause that ends in `sortal_customers`. By default the last day is the log's."""
+    """Return the WITH clause that ends in `sortal_customers`. No `as_of` means the log's end."""
     end = "(SELECT MAX(line_day) FROM sortal_lines)" if as_of is None else as_of
     counts = f"is_return = 0 AND is_void = 0 AND line_day > as_of - {rollup.window}"
     inside = f"line_day > as_of - {rollup.window}"
@@ -39,13 +39,14 @@ def customers_query(rollup: RollUp, table: str, as_of: int | None, dialect: Dial
     for at, trait in enumerate(rollup.traits):
         totals[f"trait{at}"] = f"MAX(trait{at})"
         figures.setdefault(trait.name, f"trait{at}")
+    shown = _listed({dialect.column(name): figures[name] for name in rollup.names})
     lines = _listed(_line_columns(rollup, dialect))
     return (
         f"WITH sortal_lines AS (SELECT\n    {lines}\n  FROM {table} AS l),\n"
         f"sortal_totals AS (SELECT\n    customer,\n    {_listed(totals)}\n"
         f"  FROM (SELECT sortal_lines.*, {end} AS as_of FROM sortal_lines) AS dated\n"
         "  WHERE customer IS NOT NULL AND line_day <= as_of GROUP BY customer),\n"
-        f"sortal_customers AS (SELECT\n    {_listed({dialect.column(name): figures[name] for name in rollup.names})}\n  FROM sortal_totals)\n"
+        f"sortal_customers AS (SELECT\n    {shown}\n  FROM sortal_totals)\n"
     )
 
 

@@ -37,15 +37,15 @@ def edit(
 ) -> Result:
     """Return a new model. Merged segments take the lowest of their numbers; the others keep theirs.
 
-    With `data`, the result also has its rows and a fresh report. Without, its rows are the segments.
+    With `data`, the result has its rows and a fresh report. Without, its rows are the segments.
     """
     loaded = as_model(model)
     fitted, inputs = segment_model(loaded, "edit"), [loaded.path] if loaded.path else []
     if not rename and not merge:
         raise InputError("There is nothing to change: give --rename 2=Regulars or --merge 3,4.")
     now = {each.id: each.id for each in fitted.segments}
-    for ids in _groups(merge):
-        ids = {now[_known(each, now)] for each in ids}
+    for group in _groups(merge):
+        ids = {now[_known(each, now)] for each in group}
         if len(ids) < 2:
             raise InputError("--merge takes two or more different segments, such as 3,4.")
         fitted = merged(fitted, ids)
@@ -149,7 +149,8 @@ def _alone(model: SegmentModel, inputs: list[str], shared: Shared) -> Result:
         for each in model.columns
     ]
     summary["notes"] = [
-        "Sizes are those of the rows that the model was fitted on. Give the data too for a full report."
+        "Sizes are those of the rows that the model was fitted on. "
+        "Give the data too for a full report."
     ]
     result = Result(
         Table.of(pl.DataFrame(segments)),

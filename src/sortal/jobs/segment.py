@@ -116,7 +116,9 @@ def segment(
             roles = roles.leaving_out(dict.fromkeys(again, "kept out of the earlier model"))
         roles, weights = _weighted(describing.truth_column(roles, truth), weight)
         unused = (each.column for each in roles.all if each.column not in roles.used)
-        withheld = tuple(each.name for each in unused if each.kind not in ("constant", "identifier"))
+        withheld = tuple(
+            each.name for each in unused if each.kind not in ("constant", "identifier")
+        )
         if rollup and rollup.has_money and roles["net_spend"].described:
             value = value or "net_spend"
         value = describing.value_column(run, roles, value)
@@ -137,7 +139,10 @@ def segment(
                 finding = search(replace(settings, k=found.grouping.k + kin.overlooked))
         roles = roles.leaving_out(finding.chosen.left_out)
         telling, model = _told(run, roles, sample, finding, rollup)
-        telling, model = replace(telling, value=value, truth=truth), replace(model, withheld=withheld)
+        telling, model = (
+            replace(telling, value=value, truth=truth),
+            replace(model, withheld=withheld),
+        )
         if old:
             telling, model = inherited(telling, model, old, earlier, rejoin=k is None)
         result = telling.result(model, by_size=not old)

@@ -190,7 +190,7 @@ def inherited(
 
 
 def moves(run: Run, roles: Roles, result: Result, old: SegmentModel, before: Any) -> dict[str, Any]:
-    """Count who went from each earlier segment to each of today's, matching rows by an identifier."""
+    """Count who went from each earlier segment to each of today's, matched by an identifier."""
     earlier = open_input(
         getattr(before, "rows", before), replace(reading_from({}), expected=(old.segment_column,))
     )
@@ -204,7 +204,8 @@ def moves(run: Run, roles: Roles, result: Result, old: SegmentModel, before: Any
     ]
     if not keys or old.segment_column not in schema:
         raise InputError(
-            "--before takes the rows of the earlier run, with `segment` and an identifier that the data has too."
+            "--before takes the rows of the earlier run, with `segment` "
+            "and an identifier that the data has too."
         )
     then = pl.concat(
         earlier.table.map(partial(_keyed, match(keys[0], schema), old.segment_column))

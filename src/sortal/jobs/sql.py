@@ -4,12 +4,13 @@ import datetime
 import os
 
 from sortal.errors import InputError
-from sortal.explain.dialects import Dialect, dialect_named
+from sortal.explain.dialects import dialect_named
 from sortal.explain.figures import percent
 from sortal.explain.query import obstacle, segment_expression
 from sortal.explain.rollup_query import customers_query
+from sortal.explain.rules_query import rules_expression
 from sortal.jobs.result import Model, Result, segment_model
-from sortal.model.segments import Segment, SegmentModel
+from sortal.model.segments import SegmentModel
 
 
 def sql(
@@ -40,20 +41,8 @@ def sql(
         raise InputError("--as-of is for a model that `segment --per` made.")
     if rules:
         opening = f"-- These rules agree with the model {_agreement(fitted)}.\n{opening}"
-    segment = _by_rules(fitted, speech) if rules else segment_expression(fitted, speech)
+    segment = (rules_expression if rules else segment_expression)(fitted, speech)
     return f"{opening}SELECT t.*, {segment} AS {fitted.segment_column}\nFROM {source} AS t"
-
-
-def _by_rules(model: SegmentModel, dialect: Dialect) -> str:
-    """The most precise rule that holds decides; a row that meets none goes to the fallback."""
-    ruled = [(each.id, part) for each in model.segments for part in _with_rules(each)]
-    ruled.sort(key=lambda pair: -pair[1].rule_precision)
-    cases = "".join(f"\n  WHEN {dialect.translated(part.rule)} THEN {id}" for id, part in ruled)
-    return f"CASE{cases}\n  ELSE {model.rules_fallback or 'NULL'} END"
-
-
-def _with_rules(segment: Segment) -> list[Segment]:
-    return [segment] if segment.rule else [e for part in segment.parts for e in _with_rules(part)]
 
 
 def _agreement(model: SegmentModel) -> str:

@@ -37,7 +37,7 @@ def trial(
     next: Any = None,
     **shared: Unpack[Shared],
 ) -> Result:
-    """From an experiment's results, find each segment's best arm and the gain over the best single one.
+    """From a trial's results, find each segment's best arm and the gain over one arm for all.
 
     With `plan`, assign `arms` to the rows instead. With `next`, assign them to the rows of that
     table, favouring those that have done well.
@@ -95,7 +95,7 @@ class _Design:
             & ~self.outcome.is_blank(outcomes)
         )
         odds = self.odds.values(block) if self.odds else np.ones(block.height)
-        if not ((0 < odds) & (odds <= 1))[known].all():
+        if not ((odds > 0) & (odds <= 1))[known].all():
             raise InputError(
                 f"{waves.ODDS} must be above 0 and at most 1, in every row that has an outcome."
             )
@@ -109,7 +109,8 @@ class _Design:
 def _design(run: Run, groups: str, arm: str, outcome: str, minimise: bool) -> _Design:
     if len({groups, arm, outcome}) < 3:
         raise InputError(
-            "--groups, --arm and --outcome must be three columns: groups that are the arms, or the outcome, prove nothing."
+            "--groups, --arm and --outcome must be three columns: "
+            "groups that are the arms, or the outcome, prove nothing."
         )
     columns = {
         each.column.name: each.column for each in waves.assessed(run, [groups, arm], [outcome])
@@ -123,7 +124,8 @@ def _design(run: Run, groups: str, arm: str, outcome: str, minimise: bool) -> _D
         )
     if result.is_category and result.yes is None:
         raise InputError(
-            f"It is not clear which value of {outcome} is the success. Write it as yes and no, or 1 and 0."
+            f"It is not clear which value of {outcome} is the success. "
+            "Write it as yes and no, or 1 and 0."
         )
     odds = Column(waves.ODDS, "number") if waves.ODDS in run.table.schema else None
     if odds:
@@ -145,7 +147,8 @@ def _check_model(run: Run, model: Any, design: _Design) -> None:
     if model is None:
         if "segment_name" in run.table.schema:
             run.notes.append(
-                "Add --model, to check that the segments were formed without the arm or the outcome."
+                "Add --model, to check that the segments were formed "
+                "without the arm or the outcome."
             )
         return
     fitted = segment_model(model, "--model")
@@ -154,8 +157,9 @@ def _check_model(run: Run, model: Any, design: _Design) -> None:
     for column in (design.arms, design.outcome):
         if folded(column.name) in used:
             raise InputError(
-                f"These segments were formed from {column.name}, so any gain would be built in. Run "
-                f"`sortal segment` again with --ignore {design.arms.name} --outcome {design.outcome.name}."
+                f"These segments were formed from {column.name}, so any gain would be built in. "
+                f"Run `sortal segment` again with --ignore {design.arms.name} "
+                f"--outcome {design.outcome.name}."
             )
 
 
@@ -163,7 +167,8 @@ def _check_counts(run: Run, cells: Cells, design: _Design) -> None:
     counts = cells.counts
     if (counts.sum(axis=1) - counts.max(axis=1)).sum() <= 0.02 * counts.sum():
         raise InputError(
-            f"Each group of {design.groups.name} got one arm only, so the groups are the arms, and there is nothing to compare."
+            f"Each group of {design.groups.name} got one arm only, "
+            "so the groups are the arms, and there is nothing to compare."
         )
     if left := len(run.table) - int(counts.sum()):
         run.notes.append(
@@ -171,7 +176,8 @@ def _check_counts(run: Run, cells: Cells, design: _Design) -> None:
         )
     if few := int((counts < FEW_ROWS).sum()):
         run.notes.append(
-            f"{few} of the {counts.size} pairs of segment and arm have under {FEW_ROWS} rows, so their figures are rough."
+            f"{few} of the {counts.size} pairs of segment and arm have under {FEW_ROWS} rows, "
+            "so their figures are rough."
         )
 
 

@@ -1,4 +1,4 @@
-"""The arithmetic of a trial: each segment's best arm, what choosing them gains, and the next wave."""
+"""The arithmetic of a trial: each segment's best arm, the gain from them, and the next wave."""
 
 import math
 from dataclasses import dataclass
@@ -62,7 +62,7 @@ class Cells:
 
     @property
     def variances(self) -> Array:
-        """Of the means. A row's worth of everyone's spread keeps a cell of all zeros from certainty."""
+        """Of the means. A row's worth of the whole spread keeps a cell of zeros from certainty."""
         count, total, first, squares, cross, second = self.sums
         overall = second.sum() / squares.sum() - (first.sum() / total.sum()) ** 2
         own = np.maximum(second - 2 * self.means * cross + self.means**2 * squares, 0) / np.where(
@@ -89,7 +89,7 @@ def best_arms(cells: Cells) -> tuple[Array, int]:
 
 
 def gain(cells: Cells) -> tuple[float, float]:
-    """Return the gain a row from each segment's own arm over one arm for all, and its standard error.
+    """Return the gain a row of each segment's own arm over one for all, and its standard error.
 
     Both are chosen without the fold that scores them, so luck is not counted as gain.
     """

@@ -95,7 +95,7 @@ class SegmentModel:
         return pl.DataFrame(dict(zip(self.adds, columns, strict=True)))
 
     def in_order(self, order: Array, renumber: bool) -> "SegmentModel":
-        """Return the model with its segments in this order and, with `renumber`, numbered from 1."""
+        """Return the model with its segments in this order; `renumber` numbers them from 1."""
         segments = tuple(
             replace(self.segments[at], id=new) if renumber else self.segments[at]
             for new, at in enumerate(order, 1)

@@ -338,13 +338,14 @@ def arm_means(segments: list[dict[str, Any]], is_rate: bool) -> Figure:
             "arrayminus": [cell["mean"] - cell["low"] for _, cell in known],
         }
         x = [at + 0.6 * ((place + 0.5) / len(cells) - 0.5) for at, _ in known]
-        look = {"mode": "markers", "marker": {"color": colour(place), "size": 8}, "hoverinfo": "y"}
+        look: Figure = {"mode": "markers", "marker": {"color": colour(place), "size": 8}}
         traces.append(
             {
                 "x": x,
                 "y": [cell["mean"] for _, cell in known],
                 "name": text(cells[0]["arm"], 30),
                 "error_y": reach | {"width": 0},
+                "hoverinfo": "y",
                 **look,
             }
         )

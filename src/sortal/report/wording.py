@@ -241,9 +241,14 @@ def trial(summary: Summary) -> list[str]:
         short = sum(min(each["rows"]) < summary["rows_needed_each"] for each in summary["segments"])
         return [
             f"{rows} assigned to {len(summary['arm_names'])} arms, at random within each segment.",
-            f"To see {before} become {after} within one segment takes {summary['rows_needed_each']:,} rows for each arm, "
+            f"To see {before} become {after} within one segment takes "
+            f"{summary['rows_needed_each']:,} rows for each arm, "
             f"{summary['rows_needed']:,} in all. "
-            + (f"Segments with too few rows: {short} of {len(summary['segments'])}." if short else "Every segment has enough."),
+            + (
+                f"Segments with too few rows: {short} of {len(summary['segments'])}."
+                if short
+                else "Every segment has enough."
+            ),
         ]
     gain, low, high = (
         f"{round(100 * summary[key], 2) + 0.0:+.2f}" if summary["is_rate"] else figure(summary[key])
@@ -251,7 +256,13 @@ def trial(summary: Summary) -> list[str]:
     )
     best = summary["best_single_arm"]
     plain = next(each["mean"] for each in summary["arms"] if each["arm"] == best)
-    detail = f"With “{best}” for all, {summary['outcome']} is {level(plain, summary)}. An arm for each segment gains {gain}{' points' if summary['is_rate'] else ' a row'} ({low} to {high}), measured on rows that played no part in choosing."
+    unit = "points" if summary["is_rate"] else "a row"
+    detail = f"With “{best}” for all, {summary['outcome']} is {level(plain, summary)}. " + (
+        "No segment clearly does better with another arm."
+        if summary["gain_low"] == summary["gain_high"] == 0
+        else f"An arm for each segment gains {gain} {unit} ({low} to {high}), "
+        "measured on rows that played no part in choosing."
+    )
     if summary["gain"] <= 0:
         return [f"Targeting does not beat sending “{best}” to all.", detail]
     verb = "barely beats" if summary["gain"] < 0.05 * abs(plain) else "beats"
