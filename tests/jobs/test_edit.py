@@ -34,6 +34,11 @@ def test_with_the_data_the_merged_segment_is_described_afresh(segmented, custome
     assert "before the edit" in report
 
 
+def test_rows_that_lack_a_segment_cannot_describe_it(segmented, customers):
+    with pytest.raises(sortal.InputError, match="in segment 3"):
+        sortal.edit(segmented, customers.filter(segmented.rows["segment"] < 3), rename="1=A")
+
+
 def test_merges_that_overlap_make_one_segment(segmented):
     assert list(named(sortal.edit(segmented, merge=["2,3", "1,3"]))) == [1]
 

@@ -109,6 +109,18 @@ def test_before_counts_and_draws_who_moved_where(first, old, tmp_path):
     assert "Since the earlier model: 1 shrank; 3 grew." in report
 
 
+def test_a_table_of_text_alone_is_refitted_and_reported(tmp_path):
+    rng = np.random.default_rng(0)
+    topics = ["parcel late courier van lost box", "refund invoice card bank twice fee"]
+    notes = [" ".join(rng.choice(topics[row % 2].split(), 14)) for row in range(400)]
+    earlier = sortal.segment({"note": notes[:200]}, k=2)
+    result = sortal.segment({"note": notes[200:]}, k=2, like=earlier, output=tmp_path)
+    assert result.rows["segment"].equals(earlier.rows["segment"])
+    example = result.summary["segments"][0]["typical_rows"][0]["cells"]["note"]
+    assert example in notes
+    assert example in (tmp_path / "report.html").read_text("utf-8")
+
+
 def test_mistakes_are_named(first, old):
     fresh = groups((A, 100), (B, 100))
     with pytest.raises(sortal.InputError, match="needs --like"):

@@ -1,6 +1,9 @@
 import contextlib
 import datetime
 import sqlite3
+import subprocess
+import sys
+from dataclasses import replace
 
 import duckdb
 import numpy as np
@@ -11,6 +14,7 @@ import sqlglot
 from postgres import postgres_url
 
 import sortal
+from sortal.explain.dialects import DIALECTS
 from sortal.jobs import shop
 
 TABLE = "my table"
@@ -23,7 +27,7 @@ POSTGRES_TYPES = {
     pl.Datetime: "TIMESTAMP",
     pl.String: "TEXT",
 }
-AWKWARD = {"visits": 'say "hi"', "spend": "Spend (€); 50%", "joined": "order", "plan": "v0's {0}"}
+AWKWARD = {"visits": 'say "hi"', "spend": "Spend (€); 50%", "joined": "order", "plan": "v0__'s {0}"}
 
 
 def quoted(name):
@@ -114,6 +118,16 @@ def test_the_other_dialects_parse_as_one_query(model, log_model, dialect, rules)
     for each in (model, log_model):
         [query] = sqlglot.parse(sortal.sql(each, "a.b", dialect=dialect, rules=rules), dialect)
         assert query.named_selects == ["*", "segment"]
+
+
+@pytest.mark.parametrize("rules", [False, True])
+def test_the_warehouses_form_of_query_gives_the_same_table(
+    segmented, customers, monkeypatch, rules
+):
+    usual = in_duckdb(customers, sortal.sql(segmented, TABLE, rules=rules))
+    monkeypatch.setitem(DIALECTS, "duckdb", replace(DIALECTS["duckdb"], excluding="EXCLUDE"))
+    flat = in_duckdb(customers, sortal.sql(segmented, TABLE, rules=rules))
+    assert (list(flat), agreement(flat, pl.DataFrame(usual))) == (list(usual), 1)
 
 
 @pytest.fixture(scope="module")
@@ -213,6 +227,12 @@ def test_numbers_held_as_text_and_words_held_as_flags_change_nothing(mixed, run,
     found = run(result, retyped, rules=rules)
     assert found["segment"] == run(result, frame, rules=rules)["segment"]
     assert len(set(found["segment"])) == 4
+
+
+def test_the_command_prints_the_query_and_nothing_else(saved):
+    command = [sys.executable, "-m", "sortal", "sql", saved, "--table", TABLE]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert (done.stdout, done.stderr) == (sortal.sql(saved, TABLE) + "\n", "")
 
 
 @pytest.mark.parametrize(

@@ -22,6 +22,7 @@ class Dialect:
     least: str = "LEAST"
     greatest: str = "GREATEST"
     fence: str = ""  # keeps the planner from copying a subquery's expressions into each use
+    excluding: str = ""  # how to leave columns out of *, where correlated subqueries are limited
 
     def column(self, name: str) -> str:
         return exp.to_identifier(name, quoted=True).sql(self.name)
@@ -78,6 +79,7 @@ DIALECTS = {
             "SAFE_CAST({0} AS FLOAT64)",
             "UNIX_SECONDS(SAFE_CAST({0} AS TIMESTAMP)) / 86400",
             "TIME_DIFF({0}, TIME '00:00:00', SECOND) / 3600",
+            excluding="EXCEPT",
         ),
         Dialect(
             "snowflake",
@@ -85,6 +87,7 @@ DIALECTS = {
             "TRY_TO_DOUBLE(TO_VARCHAR({0}))",
             "DATE_PART(EPOCH_SECOND, TRY_TO_TIMESTAMP(TO_VARCHAR({0}))) / 86400",
             "DATEDIFF(SECOND, TO_TIME('00:00:00'), {0}) / 3600",
+            excluding="EXCLUDE",
         ),
     )
 }

@@ -100,7 +100,8 @@ def _moved_range(shape: Shape, new: Array) -> tuple[str, float, float]:
         1 - np.cumsum(counts[:-2]) / max(counts[:-1].sum(), 1) for counts in (shape.counts, new)
     )
     cut = int(np.abs(is_above - was_above).argmax())
-    if abs(now[-1] - before[-1]) > abs(is_above[cut] - was_above[cut]) * (1 - now[-1]):
+    # Blanks count double, since a few where there were none weigh heavily in the index.
+    if 2 * abs(now[-1] - before[-1]) > abs(is_above[cut] - was_above[cut]) * (1 - now[-1]):
         return "blank", before[-1], now[-1]
     return _above(shape.edges, cut, column), was_above[cut], is_above[cut]
 

@@ -29,10 +29,10 @@ def obstacle(model: SegmentModel) -> str | None:
     return "it is too wide" if sum(each.width for each in encoder.encodings) > MOST_WIDTH else None
 
 
-def segment_expression(model: SegmentModel, dialect: Dialect) -> str:
-    """Return the segment of a row of the table `t`. Working columns stay inside a subquery."""
+def model_layers(model: SegmentModel, dialect: Dialect) -> list[Layer]:
+    """Return the steps from a row of the table `t` to its segment."""
     cells = {
-        f"v{at}": value_of(each, f"t.{dialect.column(each.name)}", dialect)
+        f"v{at}__": value_of(each, f"t.{dialect.column(each.name)}", dialect)
         for at, each in enumerate(model.columns)
     }
     layers = [cells, *_encoded(model.encoder, list(cells))]
@@ -42,17 +42,31 @@ def segment_expression(model: SegmentModel, dialect: Dialect) -> str:
     else:
         assert isinstance(assigner, Centres)
         costs = _centre_costs(assigner, axes)
-    layers.append({f"c{at}": cost for at, cost in enumerate(costs)})
+    layers.append({f"c{at}__": cost for at, cost in enumerate(costs)})
     ids = [model.segments[at].id for at in model.grouping.segment_of]
-    choices = " ".join(f"WHEN c{at} THEN {id}" for at, id in enumerate(ids))
-    layers.append({"segment": f"CASE {_extreme(dialect.least, list(layers[-1]))} {choices} END"})
-    query = ""
-    for depth, layer in enumerate(layers):
-        listed = ",\n    ".join(f"{expression} AS {name}" for name, expression in layer.items())
-        query = f"SELECT\n    {listed}" + (
-            f"\n  FROM ({query}{dialect.fence}) AS step{depth}" if query else ""
-        )
-    return f"({query})"
+    choices = " ".join(f"WHEN c{at}__ THEN {id}" for at, id in enumerate(ids))
+    least = _extreme(dialect.least, list(layers[-1]))
+    return [*layers, {model.segment_column: f"CASE {least} {choices} END"}]
+
+
+def stacked(layers: list[Layer], table: str, dialect: Dialect) -> str:
+    """Return the query for the table's columns and the last layer's one. The others stay hidden."""
+    [(name, segment)] = layers[-1].items()
+    if not dialect.excluding:
+        query = ""
+        for depth, layer in enumerate(layers):
+            below = f"\n  FROM ({query}{dialect.fence}) AS step{depth}" if query else ""
+            query = f"SELECT\n    {listed(layer)}{below}"
+        return f"SELECT t.*, ({query}) AS {name}\nFROM {table} AS t"
+    for layer in layers[:-1]:
+        table = f"(SELECT t.*,\n    {listed(layer)}\n  FROM {table} AS t)"
+    hidden = ", ".join(each for layer in layers[:-1] for each in layer)
+    shown = f"* {dialect.excluding} ({hidden})" if hidden else "*"
+    return f"SELECT {shown}, {segment} AS {name}\nFROM {table} AS t"
+
+
+def listed(layer: Layer) -> str:
+    return ",\n    ".join(f"{expression} AS {name}" for name, expression in layer.items())
 
 
 def value_of(column: Column, cell: str, dialect: Dialect) -> str:
@@ -100,14 +114,14 @@ def real(number: float) -> str:
 def _encoded(encoder: Encoder, cells: list[str]) -> list[Layer]:
     layers = _encoded(encoder.source, cells) if encoder.source else []
     names = (
-        [f"p{int(each.column.name.removeprefix('dim_')) - 1}" for each in encoder.encodings]
+        [f"p{int(each.column.name.removeprefix('dim_')) - 1}__" for each in encoder.encodings]
         if layers
         else cells
     )
     axes: list[str] = []
     for encoding, cell in zip(encoder.encodings, names, strict=True):
         axes += [_curve(encoding, cell)] if isinstance(encoding, Curve) else _lookup(encoding, cell)  # type: ignore[arg-type]
-    layers.append({f"e{at}": axis for at, axis in enumerate(axes)})
+    layers.append({f"e{at}__": axis for at, axis in enumerate(axes)})
     if encoder.projection is not None:
         shifts = (
             np.zeros(encoder.width)
@@ -116,7 +130,7 @@ def _encoded(encoder: Encoder, cells: list[str]) -> list[Layer]:
         )
         layers.append(
             {
-                f"p{at}": _sum(layers[-1], *each)
+                f"p{at}__": _sum(layers[-1], *each)
                 for at, each in enumerate(zip(encoder.projection.T, shifts, strict=True))
             }
         )

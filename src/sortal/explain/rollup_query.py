@@ -1,7 +1,7 @@
 """Render the roll-up of a log as SQL, step for step as `table/rollup.py` computes it."""
 
 from sortal.explain.dialects import Dialect
-from sortal.explain.query import value_of
+from sortal.explain.query import listed, value_of
 from sortal.table.cells import BLANKS
 from sortal.table.rollup import CANCELLED, RollUp
 
@@ -39,11 +39,11 @@ def customers_query(rollup: RollUp, table: str, as_of: int | None, dialect: Dial
     for at, trait in enumerate(rollup.traits):
         totals[f"trait{at}"] = f"MAX(trait{at})"
         figures.setdefault(trait.name, f"trait{at}")
-    shown = _listed({dialect.column(name): figures[name] for name in rollup.names})
-    lines = _listed(_line_columns(rollup, dialect))
+    shown = listed({dialect.column(name): figures[name] for name in rollup.names})
+    lines = listed(_line_columns(rollup, dialect))
     return (
         f"WITH sortal_lines AS (SELECT\n    {lines}\n  FROM {table} AS l),\n"
-        f"sortal_totals AS (SELECT\n    customer,\n    {_listed(totals)}\n"
+        f"sortal_totals AS (SELECT\n    customer,\n    {listed(totals)}\n"
         f"  FROM (SELECT sortal_lines.*, {end} AS as_of FROM sortal_lines) AS dated\n"
         "  WHERE customer IS NOT NULL AND line_day <= as_of GROUP BY customer),\n"
         f"sortal_customers AS (SELECT\n    {shown}\n  FROM sortal_totals)\n"
@@ -105,7 +105,3 @@ def _line_columns(rollup: RollUp, dialect: Dialect) -> dict[str, str]:
 def _rounded(value: str) -> str:
     """Rank curves are steep beside a pile, so the last digits must be those that `apply` has."""
     return f"ROUND(({value}) * 1e6) / 1e6"
-
-
-def _listed(columns: dict[str, str]) -> str:
-    return ",\n    ".join(f"{expression} AS {name}" for name, expression in columns.items())

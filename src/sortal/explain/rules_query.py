@@ -4,13 +4,13 @@ import sqlglot
 from sqlglot import exp
 
 from sortal.explain.dialects import Dialect
-from sortal.explain.query import value_of
+from sortal.explain.query import Layer, value_of
 from sortal.model.segments import Segment, SegmentModel
 from sortal.table.cells import NO, YES
 from sortal.table.columns import Column, level_key
 
 
-def rules_expression(model: SegmentModel, dialect: Dialect) -> str:
+def rule_layers(model: SegmentModel, dialect: Dialect) -> list[Layer]:
     """The most precise rule that holds decides; a row that meets none goes to the fallback."""
     ruled = [(each.id, part) for each in model.segments for part in _with_rules(each)]
     ruled.sort(key=lambda pair: -pair[1].rule_precision)
@@ -18,15 +18,12 @@ def rules_expression(model: SegmentModel, dialect: Dialect) -> str:
     for id, part in ruled:
         condition = sqlglot.parse_one(part.rule, read="duckdb")  # as rules are written
         for mention in list(condition.find_all(exp.Column)):
-            cells[mention.name] = _cell(mention, columns.get(mention.name), dialect)
+            name = mention.name + "__" * bool(dialect.excluding)  # beside the table's own column
+            cells[dialect.column(name)] = _cell(mention, columns.get(mention.name), dialect)
+            mention.set("this", exp.to_identifier(name, quoted=True))
         cases += f"\n  WHEN {condition.sql(dialect.name)} THEN {id}"
-    if not cells:
-        return str(ruled[0][0])
-    listed = ",\n    ".join(f"{cell} AS {dialect.column(name)}" for name, cell in cells.items())
-    return (
-        f"(SELECT CASE{cases}\n  ELSE {model.rules_fallback or 'NULL'} END"
-        f"\n  FROM (SELECT\n    {listed}) AS cells)"
-    )
+    last = {model.segment_column: f"CASE{cases}\n  ELSE {model.rules_fallback or 'NULL'} END"}
+    return [cells, last] if cells else [last]
 
 
 def _with_rules(segment: Segment) -> list[Segment]:

@@ -67,7 +67,13 @@ def edit(
             raise InputError(
                 "A model of text is edited without the data; `sortal apply` then gives its rows."
             )
-        judged = judge_given(plain, sample.values, fitted.place(sample.values).segment, k, run.seed)
+        placed = fitted.place(sample.values).segment
+        if empty := [each.id for at, each in enumerate(fitted.segments) if at not in placed]:
+            raise InputError(
+                f"Too few of these rows are in segment {empty[0]} to describe it. "
+                "Give rows like those that the model was fitted on, or none."
+            )
+        judged = judge_given(plain, sample.values, placed, k, run.seed)
         facts = {
             "stability": judged.stability.overall,
             "evidence": judged.evidence,

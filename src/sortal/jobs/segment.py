@@ -169,7 +169,8 @@ def _find(
         return conclude(chosen, chosen.grouping.place(chosen.encoder.encode(sample.values)))
     narrow, shares = reduced(run, encoder, dims or min(TEXT_DIMS, encoder.width))
     run.notes.append(
-        f"The columns were first reduced to {narrow.width} dimensions, which keep {percent(shares[: narrow.width].sum())} of the variance."
+        f"The columns were first reduced to {narrow.width} dimensions, "
+        f"which keep {percent(shares[: narrow.width].sum())} of the variance."
     )
     values = narrow.as_values(sample.values)
     # A named method standardises each dimension; weights give the larger ones their due again.

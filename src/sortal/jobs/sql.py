@@ -6,9 +6,9 @@ import os
 from sortal.errors import InputError
 from sortal.explain.dialects import dialect_named
 from sortal.explain.figures import percent
-from sortal.explain.query import obstacle, segment_expression
+from sortal.explain.query import model_layers, obstacle, stacked
 from sortal.explain.rollup_query import customers_query
-from sortal.explain.rules_query import rules_expression
+from sortal.explain.rules_query import rule_layers
 from sortal.jobs.result import Model, Result, segment_model
 from sortal.model.segments import SegmentModel
 
@@ -41,8 +41,8 @@ def sql(
         raise InputError("--as-of is for a model that `segment --per` made.")
     if rules:
         opening = f"-- These rules agree with the model {_agreement(fitted)}.\n{opening}"
-    segment = (rules_expression if rules else segment_expression)(fitted, speech)
-    return f"{opening}SELECT t.*, {segment} AS {fitted.segment_column}\nFROM {source} AS t"
+    layers = (rule_layers if rules else model_layers)(fitted, speech)
+    return opening + stacked(layers, source, speech)
 
 
 def _agreement(model: SegmentModel) -> str:

@@ -148,6 +148,8 @@ class RollUp:
         return totals.group_by(keys).agg(latest, earliest, summed)
 
     def _figures(self, totals: pl.DataFrame, as_of: int) -> pl.DataFrame:
+        # Sums are rounded first, or an average that ends in a half would round either way.
+        totals = totals.with_columns(pl.col("gross", "returned", "units").round(6))
         orders, gross, returned = pl.col("orders"), pl.col("gross"), pl.col("returned")
         figures = {
             "recency_days": (as_of - pl.col("last")).fill_null(self.window).cast(pl.Int64),
