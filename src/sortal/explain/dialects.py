@@ -22,6 +22,7 @@ class Dialect:
     least: str = "LEAST"
     greatest: str = "GREATEST"
     fence: str = ""  # keeps the planner from copying a subquery's expressions into each use
+    excluding: str = ""  # how to leave columns out of *, where correlated subqueries are limited
 
     def column(self, name: str) -> str:
         return exp.to_identifier(name, quoted=True).sql(self.name)
@@ -41,10 +42,6 @@ class Dialect:
             pass
         return ".".join(map(self.column, name.split(".")))
 
-    def translated(self, condition: str) -> str:
-        """From the SQL that rules are written in, which is DuckDB's."""
-        return sqlglot.transpile(condition, read="duckdb", write=self.name)[0]
-
 
 RESERVED = frozenset({"ORDER", "GROUP", "USER", "TABLE", "SELECT", "FROM", "WHERE", "TRANSACTION"})
 DIALECTS = {
@@ -60,15 +57,18 @@ DIALECTS = {
         Dialect(
             "postgres",
             "CAST({0} AS TEXT)",
-            f"CASE WHEN CAST({{0}} AS TEXT) ~ {_NUMBER} THEN CAST(CAST({{0}} AS TEXT) AS FLOAT8) END",
-            "CAST(EXTRACT(EPOCH FROM CAST(NULLIF(CAST({0} AS TEXT), '') AS TIMESTAMP)) AS FLOAT8) / 86400",
+            f"CASE WHEN CAST({{0}} AS TEXT) ~ {_NUMBER} "
+            "THEN CAST(CAST({0} AS TEXT) AS FLOAT8) END",
+            "CAST(EXTRACT(EPOCH FROM CAST(NULLIF(CAST({0} AS TEXT), '') AS TIMESTAMP)) "
+            "AS FLOAT8) / 86400",
             "CAST(EXTRACT(EPOCH FROM CAST({0} AS TIME)) AS FLOAT8) / 3600",
             fence=" OFFSET 0",
         ),
         Dialect(
             "sqlite",
             "CAST({0} AS TEXT)",
-            "CASE WHEN {0} GLOB '*[0-9]*' AND NOT {0} GLOB '*[^-+.eE0-9 ]*' THEN CAST({0} AS REAL) END",
+            "CASE WHEN {0} GLOB '*[0-9]*' AND NOT {0} GLOB '*[^-+.eE0-9 ]*' "
+            "THEN CAST({0} AS REAL) END",
             "(JULIANDAY({0}) - 2440587.5)",
             "(JULIANDAY({0}) - 2451544.5) * 24",
             *("MIN", "MAX", " LIMIT -1 OFFSET 0"),
@@ -79,6 +79,7 @@ DIALECTS = {
             "SAFE_CAST({0} AS FLOAT64)",
             "UNIX_SECONDS(SAFE_CAST({0} AS TIMESTAMP)) / 86400",
             "TIME_DIFF({0}, TIME '00:00:00', SECOND) / 3600",
+            excluding="EXCEPT",
         ),
         Dialect(
             "snowflake",
@@ -86,6 +87,7 @@ DIALECTS = {
             "TRY_TO_DOUBLE(TO_VARCHAR({0}))",
             "DATE_PART(EPOCH_SECOND, TRY_TO_TIMESTAMP(TO_VARCHAR({0}))) / 86400",
             "DATEDIFF(SECOND, TO_TIME('00:00:00'), {0}) / 3600",
+            excluding="EXCLUDE",
         ),
     )
 }

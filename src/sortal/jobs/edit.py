@@ -7,10 +7,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Unpack
 
-import numpy as np
 import polars as pl
 
 from sortal.discover.given import judge_given
+from sortal.discover.lineage import merged
 from sortal.errors import InputError
 from sortal.jobs import describing
 from sortal.jobs.apply import expecting, in_model_terms
@@ -18,7 +18,7 @@ from sortal.jobs.options import Pairs, Shared, check_shared
 from sortal.jobs.result import Model, Result, as_model, segment_model
 from sortal.jobs.run import running
 from sortal.jobs.segments_told import Telling
-from sortal.model.segments import Segment, SegmentModel
+from sortal.model.segments import SegmentModel
 from sortal.table.names import Names
 from sortal.table.source import Table
 
@@ -37,35 +37,43 @@ def edit(
 ) -> Result:
     """Return a new model. Merged segments take the lowest of their numbers; the others keep theirs.
 
-    With `data`, the result also has its rows and a fresh report. Without, its rows are the segments.
+    With `data`, the result has its rows and a fresh report. Without, its rows are the segments.
     """
     loaded = as_model(model)
     fitted, inputs = segment_model(loaded, "edit"), [loaded.path] if loaded.path else []
     if not rename and not merge:
         raise InputError("There is nothing to change: give --rename 2=Regulars or --merge 3,4.")
     now = {each.id: each.id for each in fitted.segments}
-    for ids in _groups(merge):
-        ids = {now[_known(each, now)] for each in ids}
+    for group in _groups(merge):
+        ids = {now[_known(each, now)] for each in group}
         if len(ids) < 2:
             raise InputError("--merge takes two or more different segments, such as 3,4.")
-        fitted, now = (
-            _merged(fitted, ids),
-            {was: min(ids) if id in ids else id for was, id in now.items()},
-        )
+        fitted = merged(fitted, ids)
+        now = {was: min(ids) if id in ids else id for was, id in now.items()}
     fitted = _renamed(fitted, {now[_known(id, now)]: name for id, name in _names(rename).items()})
     if data is None:
+        if outcome or value:
+            raise InputError("--outcome and --value need the data too.")
         return _alone(fitted, inputs, shared)
     with running("edit", data, shared, partial(expecting, fitted)) as run:
         run.other_inputs += inputs
         in_model_terms(run, fitted)
         roles = run.roles(outcome).using(fitted.columns)
+        if fitted.rollup and fitted.rollup.has_money and roles["net_spend"].described:
+            value = value or "net_spend"
         sample, k = run.sample(roles), len(fitted.segments)
         plain = [each for each in fitted.columns if each.kind != "text"]
         if not plain:
             raise InputError(
                 "A model of text is edited without the data; `sortal apply` then gives its rows."
             )
-        judged = judge_given(plain, sample.values, fitted.place(sample.values).segment, k, run.seed)
+        placed = fitted.place(sample.values).segment
+        if empty := [each.id for at, each in enumerate(fitted.segments) if at not in placed]:
+            raise InputError(
+                f"Too few of these rows are in segment {empty[0]} to describe it. "
+                "Give rows like those that the model was fitted on, or none."
+            )
+        judged = judge_given(plain, sample.values, placed, k, run.seed)
         facts = {
             "stability": judged.stability.overall,
             "evidence": judged.evidence,
@@ -111,39 +119,6 @@ def _known(id: Any, ids: dict[int, int]) -> int:
     return int(id)
 
 
-def _merged(model: SegmentModel, ids: set[int]) -> SegmentModel:
-    parts = sorted((each for each in model.segments if each.id in ids), key=lambda each: each.id)
-    shares = np.array([each.share for each in parts]) + 1e-12
-    middle = np.average([each.middle for each in parts], axis=0, weights=shares)
-    squares = [each.radius**2 + np.square(each.middle - middle).sum() for each in parts]
-    whole = Segment(
-        min(ids),
-        " + ".join(each.name for each in parts),
-        float(sum(each.share for each in parts)),
-        f"They were segments {' and '.join(str(each.id) for each in parts)}.",
-        " OR ".join(f"({each.rule})" for each in parts),
-        min(each.rule_precision for each in parts),
-        middle,
-        float(np.average(squares, weights=shares) ** 0.5),
-    )
-    segments = sorted(
-        [whole, *(each for each in model.segments if each.id not in ids)], key=lambda each: each.id
-    )
-    places = {each.id: at for at, each in enumerate(segments)}
-    numbers = np.array([places[whole.id if each.id in ids else each.id] for each in model.segments])
-    baseline = model.baseline and replace(
-        model.baseline, sizes=np.bincount(np.r_[0, numbers + 1], model.baseline.sizes).astype(int)
-    )
-    fallback = whole.id if model.rules_fallback in ids else model.rules_fallback
-    return replace(
-        model,
-        grouping=model.grouping.renumbered(numbers),
-        segments=tuple(segments),
-        baseline=baseline,
-        rules_fallback=fallback,
-    )
-
-
 def _renamed(model: SegmentModel, names: dict[int, str]) -> SegmentModel:
     segments = tuple(
         replace(each, name=" ".join(names.get(each.id, each.name).split()))
@@ -180,7 +155,8 @@ def _alone(model: SegmentModel, inputs: list[str], shared: Shared) -> Result:
         for each in model.columns
     ]
     summary["notes"] = [
-        "Sizes are those of the rows that the model was fitted on. Give the data too for a full report."
+        "Sizes are those of the rows that the model was fitted on. "
+        "Give the data too for a full report."
     ]
     result = Result(
         Table.of(pl.DataFrame(segments)),

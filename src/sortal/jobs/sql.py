@@ -4,10 +4,11 @@ import datetime
 import os
 
 from sortal.errors import InputError
-from sortal.explain.dialects import Dialect, dialect_named
+from sortal.explain.dialects import dialect_named
 from sortal.explain.figures import percent
-from sortal.explain.query import obstacle, segment_expression
+from sortal.explain.query import model_layers, obstacle, stacked
 from sortal.explain.rollup_query import customers_query
+from sortal.explain.rules_query import rule_layers
 from sortal.jobs.result import Model, Result, segment_model
 from sortal.model.segments import SegmentModel
 
@@ -28,7 +29,7 @@ def sql(
     if not rules and (why := obstacle(fitted)):
         raise InputError(
             f"SQL cannot express this model, because {why}. --rules gives its readable rules "
-            f"instead, which agree with it on {percent(fitted.rules_agreement)} of rows."
+            f"instead, which agree with it {_agreement(fitted)}."
         )
     source, opening = speech.table(table), ""
     if fitted.rollup:
@@ -39,16 +40,15 @@ def sql(
     elif as_of is not None:
         raise InputError("--as-of is for a model that `segment --per` made.")
     if rules:
-        opening = f"-- These rules agree with the model on {percent(fitted.rules_agreement)} of rows.\n{opening}"
-    segment = _by_rules(fitted, speech) if rules else segment_expression(fitted, speech)
-    return f"{opening}SELECT t.*, {segment} AS {fitted.segment_column}\nFROM {source} AS t"
+        opening = f"-- These rules agree with the model {_agreement(fitted)}.\n{opening}"
+    layers = (rule_layers if rules else model_layers)(fitted, speech)
+    return opening + stacked(layers, source, speech)
 
 
-def _by_rules(model: SegmentModel, dialect: Dialect) -> str:
-    """The most precise rule that holds decides; a row that meets none goes to the fallback."""
-    ordered = sorted(model.segments, key=lambda each: -each.rule_precision)
-    cases = "".join(f"\n  WHEN {dialect.translated(each.rule)} THEN {each.id}" for each in ordered)
-    return f"CASE{cases}\n  ELSE {model.rules_fallback or 'NULL'} END"
+def _agreement(model: SegmentModel) -> str:
+    """A merge without the data can only have added to what was measured."""
+    least = "" if all(each.rule for each in model.segments) else "at least "
+    return f"on {least}{percent(model.rules_agreement)} of the rows that it was fitted on"
 
 
 def _day(as_of: object) -> int | None:
