@@ -54,7 +54,7 @@ def id_column(name: str, ids: list[int]) -> Column:
 
 
 def group_column(run: Run, roles: Roles, name: str) -> Column:
-    """Return a column of groups, the largest first. Blanks, and -1 among numbers, are in no group."""
+    """Return a column of groups, the largest first. Blanks, and the number -1, are in none."""
     column = roles[name].column
     is_numbered = run.table.schema[name].is_numeric()
     levels = [each for each in column.levels if not (is_numbered and float(each.label) == -1)]
@@ -144,7 +144,7 @@ def column_entries(run: Run, roles: Roles, encoder: Encoder) -> list[dict[str, A
 def natural_groups(
     natural: Array | None, verdict: str, order: Array, entries: list[dict[str, Any]]
 ) -> list[list[Any]]:
-    """Return the segments' ids in groups. The boundaries between groups are natural; those inside are cuts."""
+    """Return the segments' ids in groups. Only the boundaries between groups are natural."""
     groups: dict[int, list[Any]] = {}
     for at, entry in zip(order, entries, strict=True):
         groups.setdefault(
