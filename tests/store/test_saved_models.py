@@ -1,0 +1,60 @@
+"""Models that were once saved still open, and still give the answers saved beside them.
+
+Run this file to add a model for a new kind or format. It never replaces one.
+"""
+
+from pathlib import Path
+
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+
+import sortal
+from sortal.jobs import shop
+from sortal.store.model_file import FORMAT_VERSION, write_model
+
+FOLDER = Path(__file__).with_name("models")
+
+
+@pytest.mark.parametrize("path", sorted(FOLDER.glob("*.sortal")), ids=lambda path: path.stem)
+def test_a_saved_model_gives_its_saved_answers(path):
+    found = sortal.load(path).apply(path.with_suffix(".in.parquet")).rows
+    assert_frame_equal(found, pl.read_parquet(path.with_suffix(".out.parquet")), abs_tol=2e-3)
+
+
+def test_the_current_format_has_a_model_from_each_job():
+    jobs = {path.stem.split("-")[1] for path in FOLDER.glob(f"v{FORMAT_VERSION}-*.sortal")}
+    assert jobs == {"segment", "outliers", "rules", "embed", "learn"}
+
+
+def kinds():
+    people = shop.customers(300, 0)
+    log = pl.DataFrame({"row": range(600)}).select(
+        customer=pl.col("row") * 7 % 60,
+        date=pl.date(2024, 1 + pl.col("row") % 12, 1 + pl.col("row") % 23),
+        amount=(pl.col("row") * 7 % 60 + 1) * (1.5 + pl.col("row") % 7),
+    )
+    baskets = pl.DataFrame({"items": [["tea", "milk"], ["bread", "jam"], ["tea", "jam"]] * 30})
+    yield "segment-auto", people, {}
+    yield "segment-kmeans", people, {"method": "kmeans", "k": 3, "dims": 2}
+    yield "segment-single", people, {"method": "single", "k": 2}
+    yield "segment-per", log, {"per": "customer", "k": 2}
+    yield "outliers-auto", people, {}
+    yield "outliers-neighbours", people, {"method": "neighbours"}
+    yield "outliers-per", log, {"per": "customer"}
+    yield "rules-plain", baskets, {"min_support": 0.1, "min_confidence": 0.4}
+    yield "embed-pca", people, {"method": "pca", "dims": 2}
+    yield "embed-self", baskets, {"method": "self", "dims": 2}
+    yield "embed-map", people, {"method": "map"}
+    yield "learn-tree", people, {"target": "churned", "model": "tree"}
+    yield "learn-linear", people, {"target": "revenue", "model": "linear"}
+
+
+if __name__ == "__main__":
+    for name, table, options in kinds():
+        if not (path := FOLDER / f"v{FORMAT_VERSION}-{name}.sortal").exists():
+            result = getattr(sortal, name.partition("-")[0])(table, **options)
+            new = table if name == "segment-per" else table.head(20)
+            new.write_parquet(path.with_suffix(".in.parquet"))
+            result.apply(new).rows.write_parquet(path.with_suffix(".out.parquet"))
+            write_model(result.fitted, path)
