@@ -87,7 +87,7 @@ def _levels(column: Column, codes: Array) -> Lookup:
 
 def detectors_for(method: str, matrix: Array, settings: Settings) -> tuple[Detector, ...]:
     """The default is the forest, which finds extremes and clumps, with a mixture, which finds
-    rows that break a tie between columns."""
+    rows that break a tie between columns, and one bell, which no clump of outliers can bend."""
     rng = settings.generator(7)
     scorers = []
     if method in ("auto", "forest"):
@@ -98,7 +98,9 @@ def detectors_for(method: str, matrix: Array, settings: Settings) -> tuple[Detec
             Nearness(rows[np.sort(distinct_rows(rows)[0])], min(NEIGHBOURS, len(rows) // 4 + 2))
         )
     if method in ("auto", "distribution"):
-        scorers.append(_density(matrix[:FIT_ROWS], rng))
+        scorers.append(_density(matrix[:FIT_ROWS], COMPONENTS, rng))
+    if method == "auto":
+        scorers.append(_density(matrix[:FIT_ROWS], 1, rng))
     detectors = []
     for scorer in scorers:
         scores = scorer.scores(matrix[: 2 * FIT_ROWS])
@@ -109,7 +111,7 @@ def detectors_for(method: str, matrix: Array, settings: Settings) -> tuple[Detec
     return tuple(detectors)
 
 
-def _density(matrix: Array, rng: np.random.Generator) -> Density:
+def _density(matrix: Array, components: int, rng: np.random.Generator) -> Density:
     count, width = matrix.shape
     rows = latent.Rows(
         matrix + BLUR * rng.normal(size=matrix.shape),
@@ -118,7 +120,7 @@ def _density(matrix: Array, rng: np.random.Generator) -> Density:
         0,
     )
     parts = latent.search(
-        rows, min(COMPONENTS, count // (10 * width) + 1), rng, LEAST_COMPONENT * count
+        rows, min(components, count // (10 * width) + 1), rng, LEAST_COMPONENT * count
     ).components
     no_levels = np.zeros((len(parts), width))
     return Density(

@@ -102,7 +102,7 @@ class OutlierModel:
 
     def _scores(self, values: Values, rows: slice) -> Array:
         matrix = self.encoder.encode(values, rows)
-        scores = np.mean([each.scores(matrix) for each in self.detectors], axis=0)
+        scores = np.max([each.scores(matrix) for each in self.detectors], axis=0)
         if self.typical and len(self.detectors) > 1:
             high = np.flatnonzero(scores > 1)
             some = {column.name: values[column.name][rows][high] for column in self.columns}
