@@ -9,6 +9,7 @@ from sortal.compute.arrays import Array
 TAIL = (0.15, 0.05)  # the tail's decay is read between these shares, which few outliers disturb
 RARITY = 2e-4  # of the ordinary rows, expected beyond the threshold
 MOST_WITHOUT_GAP = 0.001
+APART = 4  # times as many rows past a gap as on the way to it; even a power law has fewer
 
 
 def threshold_for(scores: Array) -> float:
@@ -23,8 +24,8 @@ def threshold_for(scores: Array) -> float:
     least = max(least, outer + (outer - np.median(scores)) / 2)
     places = np.unique(np.r_[least, scores[scores > least]])
     beyond = len(scores) - np.searchsorted(scores, places, "right")
-    just_before = len(scores) - np.searchsorted(scores, (places + outer) / 2, "right") - beyond
-    is_clear = (beyond <= MOST_WITHOUT_GAP * len(scores)) | (
-        (beyond >= just_before) & (least > outer)
-    )
-    return float(places[is_clear.argmax()])
+    nexts = np.r_[places[1:], np.inf]
+    just_before = len(scores) - np.searchsorted(scores, (nexts + outer) / 2, "right") - beyond
+    is_apart = (beyond >= APART * just_before) & (least > outer)
+    first = (is_apart | (beyond <= MOST_WITHOUT_GAP * len(scores))).argmax()
+    return float(places[first])

@@ -1,5 +1,6 @@
 """Fit the detectors that score rows, and the picture of typical rows that explains the scores."""
 
+import math
 from dataclasses import replace
 from typing import Any
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from sortal.anomaly.forest import grow_forest
 from sortal.anomaly.nearness import Nearness
+from sortal.anomaly.threshold import threshold_for
 from sortal.cluster import latent
 from sortal.compute.arrays import Array, distinct_rows
 from sortal.discover.finding import Settings
@@ -25,13 +27,25 @@ MOST_WIDTH = 100
 # A component must hold this share, or a clump of outliers would get its own and look normal.
 COMPONENTS, LEAST_COMPONENT = 4, 0.12
 BLUR = 0.03  # of a deviation; repeated values would otherwise have a density without bound
-TYPICAL_COMPONENTS = 6
+TYPICAL_COMPONENTS, TRIMMED = 6, 0.04
+LEAST_STRAIN = 3.5  # deviations past the middling row, in quadrature: a rare level alone is less
 
 
-def open_encoder(columns: list[Column], values: Values, texts: list[Encoding]) -> Encoder:
-    """Standardise without pulling extremes in, since here they are what is looked for."""
+def open_encoder(
+    columns: list[Column], values: Values, texts: list[Encoding], straight: Encoder | None = None
+) -> Encoder:
+    """Standardise without pulling extremes in, since here they are what is looked for.
+
+    Numbers follow the curves of `straight`, if it is given.
+    """
+    curves = {
+        each.column.name: replace(each, blank=0.0)
+        for each in (straight.encodings if straight else ())
+        if isinstance(each, Curve)
+    }
     plain = [
-        (_levels if each.is_category else plain_line)(each, values[each.name])
+        curves.get(each.name)
+        or (_levels if each.is_category else plain_line)(each, values[each.name])
         for each in columns
         if each.kind != "text"
     ]
@@ -111,6 +125,13 @@ def detectors_for(method: str, matrix: Array, settings: Settings) -> tuple[Detec
     return tuple(detectors)
 
 
+def strains_of(typical: Typical, values: Values) -> tuple[float, float]:
+    """Return the strain that one row in ten exceeds, and an outlier's least."""
+    strains = typical.strain(typical.encoder.encode(values))
+    middle, usual = np.quantile(strains, [0.5, 0.9]).tolist()
+    return usual, max(threshold_for(strains), math.hypot(middle, LEAST_STRAIN), usual + 1)
+
+
 def _density(matrix: Array, components: int, rng: np.random.Generator) -> Density:
     count, width = matrix.shape
     rows = latent.Rows(
@@ -141,7 +162,7 @@ def straight_encoder(
     """Return the columns as bells and levels, open at the ends, and the rows that were prepared."""
     columns = [each for each in columns if each.kind != "text"]
     some = {each.name: values[each.name][:FIT_ROWS] for each in columns}
-    if not columns or not (prepared := prepare(columns, some, None, settings)):
+    if not columns or not (prepared := prepare(columns, some, None, settings, open_ended=True)):
         return None
 
     def widened(
@@ -164,6 +185,9 @@ def typical_of(columns: list[Column], values: Values, settings: Settings) -> Typ
     encoder, prepared = found
     rows = prepared.rows
     start = min(TYPICAL_COMPONENTS, len(rows) // (10 * rows.numbers.shape[1] + 10) + 1)
-    parts = latent.search(rows, start, settings.generator(8), 0.04 * len(rows)).components
+    fit = latent.search(rows, start, settings.generator(8), 0.04 * len(rows))
+    # A clump of outliers stretches a bell over itself, so the bells are fitted again without it.
+    rows = rows[np.flatnonzero(fit.densities >= np.quantile(fit.densities, TRIMMED))]
+    parts = replace(latent.improve(rows, fit.components, 8).components, odds=fit.components.odds)
     covariance = rows.numbers.T @ rows.numbers / len(rows) + 0.02 * np.eye(rows.numbers.shape[1])
     return Typical(encoder, prepared.assigner(parts), np.linalg.inv(covariance))

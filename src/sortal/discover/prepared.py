@@ -71,7 +71,11 @@ class Prepared:
 
 
 def prepare(
-    columns: list[Column], values: Values, ties: Ties | None, settings: Settings
+    columns: list[Column],
+    values: Values,
+    ties: Ties | None,
+    settings: Settings,
+    open_ended: bool = False,
 ) -> Prepared | None:
     """Keep the columns that could hold groups, or with no `ties` all. None if there are none."""
     measures = [
@@ -84,7 +88,8 @@ def prepare(
             measures[at],
             values[measures[at].name],
             settings.generator(4, at),
-            len(columns) <= FEW_COLUMNS,
+            len(columns) <= FEW_COLUMNS and not open_ended,
+            open_ended,
         ),
         range(len(measures)),
     )

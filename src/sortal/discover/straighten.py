@@ -30,7 +30,11 @@ class Straightened:
 
 
 def straighten(
-    column: Column, values: Array, rng: np.random.Generator, keep_shapes: bool
+    column: Column,
+    values: Array,
+    rng: np.random.Generator,
+    keep_shapes: bool,
+    open_ended: bool = False,
 ) -> Straightened:
     known = sorted_known(values)
     distinct, counts = np.unique(known, return_counts=True)
@@ -47,7 +51,7 @@ def straighten(
     spread = values + (noise - 0.5) * step
     inner = sorted_known(spread)
     how, bend, has_modes = _likeliest(
-        inner, _bends(known, step), SHAPELY_GAIN if keep_shapes else LEAST_GAIN
+        inner, _bends(known, step, open_ended), SHAPELY_GAIN if keep_shapes else LEAST_GAIN
     )
     curve = _curve(column, known, inner, bend, how)
     return Straightened(curve, curve.encode(spread)[:, 0], piled, has_modes)
@@ -62,7 +66,8 @@ def _step(distinct: Array, counts: Array) -> float:
     return float(gaps[order][np.searchsorted(np.cumsum(weights[order]), weights.sum() / 2)])
 
 
-def _bends(known: Array, step: float) -> dict[str, Bend]:
+def _bends(known: Array, step: float, open_ended: bool) -> dict[str, Bend]:
+    """The logit piles up all that lies past its top, so it is no use where extremes are sought."""
     bends: dict[str, Bend] = {"": lambda values: values}
     if known[0] >= 0:
         shift = step if known[0] <= step else 0.0
@@ -70,7 +75,7 @@ def _bends(known: Array, step: float) -> dict[str, Bend]:
         bends["square root, "] = lambda values: np.sqrt(values + shift)
         bends["logarithm, "] = lambda values: np.log(values + shift)
         top = 10.0 ** math.ceil(math.log10(known[int(0.99 * (len(known) - 1))] or 1))
-        if known[int(0.99 * (len(known) - 1))] > top / 2:
+        if known[int(0.99 * (len(known) - 1))] > top / 2 and not open_ended:
             room = max(step, 1e-4 * top)
             bends["logit, "] = lambda values: np.log(
                 (np.minimum(values, top) + room) / (top + room - np.minimum(values, top))

@@ -5,14 +5,13 @@ import numpy as np
 from sortal.compute.arrays import Array
 from sortal.explain.figures import in_units, level_label, percent, span
 from sortal.model.habitual import Expected
-from sortal.model.outliers import Typical
+from sortal.model.outliers import UNSEEN, Typical
 from sortal.table.columns import Values
 from sortal.table.encoder import Curve, Encoder, Encoding
 
 MOST_PARTS = 2
 USUAL = 1.645  # deviations either side, which hold nine rows in ten
 CONSISTENT = 0.6
-UNSEEN = 12.0  # the cost of a level that the model never met: that of one row in 400
 
 
 def reasons(typical: Typical | None, values: Values) -> list[str]:

@@ -82,10 +82,11 @@ def embed(
         sample = run.sample(roles)
         encoder = run.encoder(roles, sample, text_model)
         summary: dict[str, Any] = {"columns": column_entries(run, roles, encoder)}
+        wanted = USUAL_SHARE if dims is None else dims
         narrow, shares = reduced(
             run,
             encoder,
-            (dims or USUAL_SHARE) if method == "pca" else min(ATLAS_DIMS, encoder.width),
+            wanted if method == "pca" else min(ATLAS_DIMS, encoder.width),
         )
         matrix, atlas = narrow.encode(sample.values, slice(ATLAS_ROWS)), None
         if method == "map":

@@ -19,7 +19,7 @@ from sortal.jobs.options import Shared, check_whole
 from sortal.jobs.result import HOLDS_ROWS, Result
 from sortal.jobs.run import Run, running
 from sortal.model.habitual import Expected, Habitual, merged, variance_within
-from sortal.model.outliers import OutlierModel, added
+from sortal.model.outliers import BAR, OutlierModel, added
 from sortal.table.columns import values_of
 from sortal.table.roles import Roles
 from sortal.table.sampling import Sample
@@ -75,7 +75,7 @@ def outliers(
             scores, 1 - min(max(0.01, LISTED / len(run.table)), EXPLAINED / len(run.table), 0.25)
         )
         judge = judge.with_model(
-            threshold=threshold_for(scores), explain_above=float(explain_above)
+            threshold=BAR if judge.model.strains else threshold_for(scores), explain_above=float(explain_above)
         )
         if top:
             judge = _top_only(judge, run.table, top)
@@ -149,12 +149,19 @@ def _general(
     run: Run, roles: Roles, sample: Sample, method: str, text_model: str | None
 ) -> OutlierModel:
     columns, settings = in_telling_order(roles.used), Settings(run.seed)
-    encoder = oddities.open_encoder(columns, sample.values, run.texts(roles, sample, text_model))
+    typical, texts = (
+        oddities.typical_of(columns, sample.values, settings),
+        run.texts(roles, sample, text_model),
+    )
+    straight = typical.encoder if typical and method in ("neighbours", "distribution") else None
+    encoder = oddities.open_encoder(columns, sample.values, texts, straight)
     detectors = oddities.detectors_for(method, encoder.encode(sample.values), settings)
-    typical = oddities.typical_of(columns, sample.values, settings)
-    return OutlierModel(
+    model = OutlierModel(
         encoder, detectors, typical, None, 0.0, 0.0, method, run.source.findings.habits
     )
+    if method == "auto" and typical and not texts:
+        return replace(model, strains=oddities.strains_of(typical, sample.values))
+    return model
 
 
 def _personal(run: Run, roles: Roles, sample: Sample, per: str) -> Judge:

@@ -1,6 +1,6 @@
 """A fitted judge of how unusual a row is."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -18,6 +18,8 @@ from sortal.table.reading import Habits
 
 CACHED_CELLS = 1 << 19
 LEAST_ODDNESS = 0.3
+UNSEEN = 12.0  # the cost of a level that the model never met: that of one row in 400
+BAR = 3.0  # the default method's score for a row at its limit of strain
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,15 @@ class Typical:
     mixture: Mixture
     precision: Array  # of all the numbers together
 
+    def strain(self, matrix: Array) -> Array:
+        """Return how many deviations a row is from its nearest bell, rare levels included."""
+        mixture = self.mixture
+        costs = replace(mixture, tails=0.0).costs(matrix).min(axis=1)
+        for encoding, own in zip(self.encoder.encodings, self.encoder.spans.values(), strict=True):
+            if encoding.column.is_category:
+                costs += (UNSEEN + mixture.level_costs[:, own].max()) * ~matrix[:, own].any(axis=1)
+        return np.sqrt(np.maximum(costs - mixture.constants.min(), 0))
+
     def oddness(self, matrix: Array) -> Array:
         """Return 1 if a row's extreme is its own, and less the more the other columns foretell it."""
         numbers = np.nan_to_num(matrix[:, self.mixture.numbers].astype(np.float64))
@@ -83,6 +94,7 @@ class OutlierModel:
     method: str
     habits: Habits
     baseline: Baseline | None = None
+    strains: tuple[float, ...] = ()  # that score 0 and BAR, where strain decides the outliers
 
     adds = ("outlier_score", "is_outlier", "outlier_reason")
 
@@ -103,14 +115,16 @@ class OutlierModel:
     def _scores(self, values: Values, rows: slice) -> Array:
         matrix = self.encoder.encode(values, rows)
         scores = np.max([each.scores(matrix) for each in self.detectors], axis=0)
-        if self.typical and len(self.detectors) > 1:
-            high = np.flatnonzero(scores > 1)
-            some = {column.name: values[column.name][rows][high] for column in self.columns}
-            scores[high] = (
-                1
-                + (scores[high] - 1) * self.typical.oddness(self.typical.encoder.encode(some)) ** 2
-            )
-        return scores
+        if not (self.typical and self.strains):
+            return scores
+        # The detectors rank well, but cannot tell a long tail from an outlier. So they stop short
+        # of the bar, and only strain, for which the tails are straightened, takes a row over it.
+        straight = self.typical.encoder.encode(values, rows)
+        high = np.flatnonzero(scores > 1)
+        excess = (scores[high] - 1) * self.typical.oddness(straight[high])
+        scores[high] = 1 + (BAR - 1) * excess / (excess + 2 * BAR)
+        usual, limit = self.strains
+        return np.maximum(scores, BAR * (self.typical.strain(straight) - usual) / (limit - usual))
 
 
 def added(scores: Array, flagged: Array, explained: Array, reasons: list[str]) -> pl.DataFrame:
