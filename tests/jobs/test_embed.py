@@ -43,7 +43,9 @@ def test_a_share_keeps_the_fewest_dimensions_and_there_is_a_way_back(flat, tmp_p
     result = sortal.embed(flat, dims=0.99)
     assert result.summary["dims"] == 2
     for owner in (result, reloaded(result, tmp_path)):
-        assert_frame_equal(owner.inverse(vectors(result)), flat, abs_tol=5, check_column_order=False)
+        assert_frame_equal(
+            owner.inverse(vectors(result)), flat, abs_tol=5, check_column_order=False
+        )
 
 
 @pytest.mark.parametrize("method", ["pca", "self", "map"])

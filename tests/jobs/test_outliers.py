@@ -61,12 +61,31 @@ def test_clean_rows_are_hardly_ever_flagged(method, shape):
     assert sortal.outliers(points, method=method).rows["is_outlier"].mean() <= 0.002
 
 
-def test_a_clump_of_outliers_is_flagged_whatever_its_share():
+def test_a_clump_of_outliers_is_flagged_though_it_is_one_row_in_fifty():
     points = np.random.default_rng(0).normal(size=(2000, 4))
     points[:40] += 9
     flagged = sortal.outliers(points).rows["is_outlier"]
     assert flagged[:40].all()
     assert flagged[40:].sum() <= 4
+
+
+def test_a_wild_value_is_flagged_in_a_column_that_is_mostly_one_value():
+    rng = np.random.default_rng(0)
+    units = np.r_[rng.geometric(0.6, 999), 5000]
+    rows = sortal.outliers({"units": units, "price": rng.lognormal(size=1000)}).rows
+    assert rows["is_outlier"].arg_true().to_list() == [999]
+    assert re.fullmatch(
+        r"units 5,000; rows like this one have \d+–\d+", rows["outlier_reason"][999]
+    )
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_rare_categories_alone_are_not_outliers(method):
+    cells = np.random.default_rng(1).choice(
+        list("abcde"), (2, 800), p=[0.9, 0.07, 0.02, 0.007, 0.003]
+    )
+    result = sortal.outliers({"x": cells[0], "y": cells[1]}, method=method)
+    assert result.rows["is_outlier"].mean() <= 0.002
 
 
 def test_an_odd_combination_ranks_above_a_big_consistent_row(judged):
@@ -105,7 +124,7 @@ def test_blanks_are_scored_and_a_new_category_counts_against_a_row(customers):
 def test_a_row_is_judged_against_its_own_customer(log, personal):
     assert personal.rows["is_outlier"][-1]
     assert personal.rows["is_outlier"].sum() <= 3
-    assert "this customer usually has" in personal.rows["outlier_reason"][-1]
+    assert "this customer's rows have" in personal.rows["outlier_reason"][-1]
     assert not sortal.outliers(log, use="amount").rows["is_outlier"][-1]
 
 

@@ -2,19 +2,18 @@
 
 import math
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
 from sortal.anomaly.forest import grow_forest
 from sortal.anomaly.nearness import Nearness
-from sortal.anomaly.threshold import threshold_for
+from sortal.anomaly.threshold import MOST_WITHOUT_GAP, threshold_for
 from sortal.cluster import latent
 from sortal.compute.arrays import Array, distinct_rows
 from sortal.discover.finding import Settings
-from sortal.discover.prepared import prepare
+from sortal.discover.prepared import Prepared, prepare
 from sortal.model.assigners import Mixture
-from sortal.model.outliers import Density, Detector, Typical
+from sortal.model.outliers import BAR, Density, Detector, OutlierModel, Typical
 from sortal.table.columns import Column, Values
 from sortal.table.encoder import Curve, Encoder, Encoding, Lookup
 from sortal.table.scaling import WIDEST, encoder_of, sorted_known, usual_range
@@ -132,6 +131,18 @@ def strains_of(typical: Typical, values: Values) -> tuple[float, float]:
     return usual, max(threshold_for(strains), math.hypot(middle, LEAST_STRAIN), usual + 1)
 
 
+def threshold_of(model: OutlierModel, values: Values, scores: Array) -> float:
+    if model.strains:
+        return BAR
+    threshold, typical = threshold_for(scores), model.typical
+    if model.method != "neighbours" or not typical:
+        return threshold
+    # Distances jump in any thin tail and at any rare level, so a gap in them proves little.
+    strains = typical.strain(typical.encoder.encode(values))
+    most = max((strains > strains_of(typical, values)[1]).sum(), MOST_WITHOUT_GAP * len(scores))
+    return max(threshold, float(np.sort(scores)[-int(most) - 1]))
+
+
 def _density(matrix: Array, components: int, rng: np.random.Generator) -> Density:
     count, width = matrix.shape
     rows = latent.Rows(
@@ -158,25 +169,32 @@ def _density(matrix: Array, components: int, rng: np.random.Generator) -> Densit
 
 def straight_encoder(
     columns: list[Column], values: Values, settings: Settings
-) -> tuple[Encoder, Any] | None:
+) -> tuple[Encoder, Prepared] | None:
     """Return the columns as bells and levels, open at the ends, and the rows that were prepared."""
     columns = [each for each in columns if each.kind != "text"]
     some = {each.name: values[each.name][:FIT_ROWS] for each in columns}
     if not columns or not (prepared := prepare(columns, some, None, settings, open_ended=True)):
         return None
 
-    def widened(
-        curve: Curve,
-    ) -> Curve:  # `usual` keeps a stated range inside the values that were seen
-        known = sorted_known(values[curve.column.name])
-        return replace(opened(curve), usual=(float(known[0]), float(known[-1])))
+    measures = [each.name for each in prepared.encoder.columns if each.is_measure]
+    is_ranked = dict(zip(measures, prepared.piled.any(axis=0), strict=True))
+    encodings = (
+        _widened(each, values[each.column.name], is_ranked[each.column.name])
+        if isinstance(each, Curve)
+        else each
+        for each in prepared.encoder.encodings
+    )
+    return Encoder(tuple(encodings)), prepared
 
-    return Encoder(
-        tuple(
-            widened(each) if isinstance(each, Curve) else each
-            for each in prepared.encoder.encodings
-        )
-    ), prepared
+
+def _widened(curve: Curve, values: Array, is_ranked: bool) -> Curve:
+    """`usual` keeps a range that a reason states inside the values that were seen."""
+    known = sorted_known(values)
+    trim = min(len(known) // 500 + 1, len(known) // 2)
+    inner = (known[trim] <= curve.knots) & (curve.knots <= known[-1 - trim])
+    if is_ranked and inner.sum() > 1:  # by rank, the wildest value is only one more than the next
+        curve = replace(curve, knots=curve.knots[inner], heights=curve.heights[inner])
+    return replace(opened(curve), usual=(float(known[0]), float(known[-1])))
 
 
 def typical_of(columns: list[Column], values: Values, settings: Settings) -> Typical | None:

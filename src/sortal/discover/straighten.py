@@ -72,6 +72,8 @@ def _bends(known: Array, step: float, open_ended: bool) -> dict[str, Bend]:
     if known[0] >= 0:
         shift = step if known[0] <= step else 0.0
         shift = shift or (0.0 if known[0] else float(known[known > 0][0]))
+        if open_ended and not known[0]:  # or a logarithm would make every 0 an extreme
+            shift = max(shift, float(np.quantile(known[known > 0], 0.05)))
         bends["square root, "] = lambda values: np.sqrt(values + shift)
         bends["logarithm, "] = lambda values: np.log(values + shift)
         top = 10.0 ** math.ceil(math.log10(known[int(0.99 * (len(known) - 1))] or 1))

@@ -78,7 +78,7 @@ def _costs_without(typical: Typical, matrix: Array, encoding: Encoding, own: sli
 
 def personal_reasons(encoder: Encoder, values: Values, expected: Expected) -> list[str]:
     whose = [
-        "this customer usually has" if rows >= 2 else "with little or no history, rows usually have"
+        "this customer's rows have" if rows >= 2 else "with little history to go on, rows have"
         for rows in expected.history
     ]
     return _in_words(encoder, values, expected, whose)
@@ -111,11 +111,13 @@ def _part(
     if isinstance(encoding, Curve):
         low, high = encoding.decode(middle[0] + USUAL * spread[0] * np.array([-1, 1]))
         low, high = np.clip([low, high], *encoding.usual)
-        return (
-            f"{column.name} {in_units(value, column, digits=6)}; {whose} {span(low, high, column)}"
-        )
+        if not (np.array([value, *encoding.usual]) % 1).any():  # a count
+            low, high = round(low), round(high)
+        usual = "about " * bool(low == high) + span(low, high, column)
+        return f"{column.name} {in_units(value, column, digits=6)}; {whose} {usual}"
     share = float(encoding.encode(np.array([value]))[0] @ middle)
-    return f"{column.name} {level_label(column, value)}; {whose} that {f'{percent(share)} of the time' if share else 'hardly ever'}"
+    often = f"{percent(share)} of the time" if share >= 0.001 else "hardly ever"
+    return f"{column.name} {level_label(column, value)}; {whose} that {often}"
 
 
 def _consistent(encoder: Encoder, values: Values, matrix: Array, row: int) -> str:
@@ -131,4 +133,5 @@ def _consistent(encoder: Encoder, values: Values, matrix: Array, row: int) -> st
         f"{column.name} {in_units(values[column.name][row], column, digits=6)}"
         for _, column in numbers
     )
-    return f"{'large' if numbers[0][0] > 0 else 'small'} but consistent: {cells}, in step with the other columns"
+    size = "large" if numbers[0][0] > 0 else "small"
+    return f"{size} but consistent: {cells}, in step with the other columns"

@@ -87,7 +87,9 @@ def lists_in(block: pl.DataFrame, cells: tuple[Cells, ...]) -> pl.Series:
             },
         )
     if not (lists := [each for each in block if each.dtype == pl.List]):
-        raise InputError("Expected baskets: one a line, or a column of lists.")
+        raise InputError(
+            "Expected baskets, one a line or as a column of lists, or columns of categories."
+        )
     return lists[0].cast(pl.List(pl.String))
 
 

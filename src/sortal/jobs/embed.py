@@ -36,6 +36,8 @@ from sortal.vectors.sharpening import unit_rows
 METHODS = ("pca", SELF, "map")
 USUAL_SHARE, USUAL_DIMS, MOST_DIMS = 0.9, 32, 1_000
 ATLAS_ROWS, ATLAS_DIMS = 3_000, 50
+EXACT_ROWS = 300  # on so few, every pair is quicker than a tree
+LABEL_ROOM = (0.007, 0.03)  # of the picture: a letter's width, and a line's height
 BANDS = 8
 LEARNT_ROWS = 300_000
 SHOWN_TOKENS, LISTED_TOKENS, NEIGHBOURS = 150, 40, 5
@@ -132,7 +134,12 @@ def _atlas(matrix: Array, dims: int, seed: int) -> Atlas:
         raise InputError("A map needs at least 5 different rows.")
     start = "pca" if rows.shape[1] >= dims else "random"
     drawing = TSNE(
-        dims, perplexity=min(30, (len(rows) - 1) / 3), max_iter=600, init=start, random_state=seed
+        dims,
+        perplexity=min(30, (len(rows) - 1) / 3),
+        max_iter=600,
+        init=start,
+        random_state=seed,
+        method="exact" if len(rows) <= EXACT_ROWS else "barnes_hut",
     )
     return Atlas(rows, drawing.fit_transform(rows))
 
@@ -207,10 +214,21 @@ def _neighbours(tokens: Tokens, labels: list[str]) -> tuple[dict[str, Any], dict
         for own, others in zip(shown, nearest, strict=False)
     ]
     axes = principal_axes(vectors[shown])
-    places = _places((vectors[shown] - axes.mean) @ axes.directions) | {
-        "labels": [labels[each] for each in shown]
-    }
+    flat = _places((vectors[shown] - axes.mean) @ axes.directions)
+    places = _legible(flat | {"labels": [labels[each] for each in shown]})
     return {"method": SELF, "n_tokens": len(labels), "neighbours": listed}, {"map": places}
+
+
+def _legible(places: dict[str, Any]) -> dict[str, Any]:
+    """Leave out each label that would be printed over a commoner one."""
+    x, y = (np.array(places[axis]) / (np.ptp(places[axis]) or 1) for axis in "xy")
+    halves = np.array([len(each) + 1 for each in places["labels"]]) * LABEL_ROOM[0] / 2
+    clash = (abs(x - x[:, None]) < halves + halves[:, None]) & (abs(y - y[:, None]) < LABEL_ROOM[1])
+    kept: list[int] = []
+    for at in range(len(x)):
+        if not clash[at, kept].any():
+            kept.append(at)
+    return {key: [each[at] for at in kept] for key, each in places.items()}
 
 
 def _places(vectors: Array) -> dict[str, Any]:

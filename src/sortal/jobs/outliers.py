@@ -7,7 +7,6 @@ from typing import Any, Unpack
 import numpy as np
 import polars as pl
 
-from sortal.anomaly.threshold import threshold_for
 from sortal.compute.arrays import Array
 from sortal.discover import oddities
 from sortal.discover.finding import Settings
@@ -19,7 +18,7 @@ from sortal.jobs.options import Shared, check_whole
 from sortal.jobs.result import HOLDS_ROWS, Result
 from sortal.jobs.run import Run, running
 from sortal.model.habitual import Expected, Habitual, merged, variance_within
-from sortal.model.outliers import BAR, OutlierModel, added
+from sortal.model.outliers import OutlierModel, added
 from sortal.table.columns import values_of
 from sortal.table.roles import Roles
 from sortal.table.sampling import Sample
@@ -75,7 +74,8 @@ def outliers(
             scores, 1 - min(max(0.01, LISTED / len(run.table)), EXPLAINED / len(run.table), 0.25)
         )
         judge = judge.with_model(
-            threshold=BAR if judge.model.strains else threshold_for(scores), explain_above=float(explain_above)
+            threshold=oddities.threshold_of(judge.model, sample.values, scores),
+            explain_above=float(explain_above),
         )
         if top:
             judge = _top_only(judge, run.table, top)
