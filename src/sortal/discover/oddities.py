@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from sortal.anomaly.forest import grow_forest
+from sortal.anomaly.forest import Forest, grow_forest
 from sortal.anomaly.nearness import Nearness
 from sortal.anomaly.threshold import MOST_WITHOUT_GAP, threshold_for
 from sortal.cluster import latent
@@ -102,7 +102,7 @@ def detectors_for(method: str, matrix: Array, settings: Settings) -> tuple[Detec
     """The default is the forest, which finds extremes and clumps, with a mixture, which finds
     rows that break a tie between columns, and one bell, which no clump of outliers can bend."""
     rng = settings.generator(7)
-    scorers = []
+    scorers: list[Forest | Nearness | Density] = []
     if method in ("auto", "forest"):
         scorers.append(grow_forest(matrix, 100 if method == "forest" else 200, rng))
     if method == "neighbours":
@@ -177,9 +177,9 @@ def straight_encoder(
         return None
 
     measures = [each.name for each in prepared.encoder.columns if each.is_measure]
-    is_ranked = dict(zip(measures, prepared.piled.any(axis=0), strict=True))
+    is_ranked = dict(zip(measures, map(np.any, prepared.piled.T), strict=True))
     encodings = (
-        _widened(each, values[each.column.name], is_ranked[each.column.name])
+        _widened(each, values[each.column.name], bool(is_ranked[each.column.name]))
         if isinstance(each, Curve)
         else each
         for each in prepared.encoder.encodings

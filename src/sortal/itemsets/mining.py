@@ -1,7 +1,7 @@
 """Frequent itemsets, by intersecting bitsets (Eclat: Zaki, 2000).
 
-Each set is found from its rarest item, with bits for only the baskets that hold that item. So sparse
-data gets short bitsets, and dense data few of them.
+Each set is found from its rarest item, with bits for only the baskets that hold that item. So
+sparse data gets short bitsets, and dense data few of them.
 """
 
 from dataclasses import dataclass

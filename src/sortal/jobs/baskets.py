@@ -25,7 +25,7 @@ from sortal.table.source import Table
 
 @dataclass(frozen=True)
 class Form:
-    """A long table has `basket` and `item`; a table of categories has `cells`; else one list a row."""
+    """A long table has `basket` and `item`, a table of categories `cells`, and lists neither."""
 
     basket: str | None = None
     item: str | None = None
@@ -107,7 +107,7 @@ def with_text_lists(block: pl.DataFrame) -> pl.DataFrame:
 
 
 def cells_of(columns: list[Column], values: Values, bands: int) -> tuple[Cells, ...]:
-    """A table of nothing but yes and no is baskets already: its items are the columns that say yes."""
+    """A table of only yes and no is baskets already: its items are the columns that say yes."""
     all_ticks = all(each.yes is not None for each in columns)
     return tuple(
         _levels(each, all_ticks) if each.is_category else _bands(each, values[each.name], bands)

@@ -95,7 +95,7 @@ def embed(
             atlas = _atlas(matrix, int(dims or 2), run.seed)
             run.notes += [
                 HOLDS_ROWS,
-                f"The map was drawn for {len(atlas.rows):,} rows; any others are put beside their nearest.",
+                f"The map was drawn for {len(atlas.rows):,} rows; others go beside their nearest.",
             ]
         else:
             summary |= {
@@ -202,7 +202,7 @@ def _learnt_words(run: Run, roles: Roles, values: dict[str, Array], dims: int) -
 
 
 def _neighbours(tokens: Tokens, labels: list[str]) -> tuple[dict[str, Any], dict[str, Any]]:
-    """List and map the common tokens; they come commonest first, and the very commonest say little."""
+    """List and map the common tokens. They come commonest first; the very first say little."""
     first = int(np.argmax(tokens.weights > 1.5)) if len(labels) > 2 * SHOWN_TOKENS else 0
     vectors = unit_rows(tokens.vectors[: 10 * SHOWN_TOKENS])
     shown = np.arange(first, min(first + SHOWN_TOKENS, len(vectors)))

@@ -48,7 +48,8 @@ def outliers(
     method = "neighbours" if method == "neighbors" else method
     if method not in oddities.METHODS or (per and method != "auto"):
         raise InputError(
-            f"--method must be one of {', '.join(oddities.METHODS)}, and --per has its own; got {method!r}."
+            f"--method must be one of {', '.join(oddities.METHODS)}, and --per has its own; "
+            f"got {method!r}."
         )
     if top is not None:
         check_whole(top, "--top", 1)
@@ -95,9 +96,7 @@ def outliers(
         }
         run.notes += [HOLDS_ROWS] * judge.model.holds_rows
         if len(sample) < len(run.table):
-            run.notes.append(
-                f"The detectors and the threshold were fitted on {len(sample):,} rows; all rows are scored."
-            )
+            run.notes.append(f"The model was fitted on {len(sample):,} rows; all rows are scored.")
         return run.deliver(
             run.finish(rows, summary, judge.model, **_pictures(judge.model, sample, scores))
         )
@@ -176,7 +175,7 @@ def _personal(run: Run, roles: Roles, sample: Sample, per: str) -> Judge:
     encoder = found[0]
     habitual = Habitual(
         per,
-        np.nanmean(encoder.encode(sample.values), axis=0, dtype=np.float64),
+        np.asarray(np.nanmean(encoder.encode(sample.values), axis=0, dtype=np.float64)),
         np.ones(encoder.width),
     )
     model = OutlierModel(

@@ -21,11 +21,13 @@ def reduced(run: Run, encoder: Encoder, dims: float) -> tuple[Encoder, Array]:
     variance, and each axis's share. The axes are those of all rows."""
     if not (0 < dims < 1 or (dims == int(dims) and 1 <= dims <= encoder.width)):
         raise InputError(
-            f"--dims must be a share below 1, or a whole number up to {encoder.width}; got {dims:g}."
+            f"--dims must be a share below 1, or a whole number up to {encoder.width}; "
+            f"got {dims:g}."
         )
     if encoder.width > MOST_WIDTH:
         raise InputError(
-            f"The columns encode to {encoder.width:,} numbers, and the limit is {MOST_WIDTH:,}. Use fewer."
+            f"The columns encode to {encoder.width:,} numbers, and the limit is {MOST_WIDTH:,}. "
+            "Use fewer."
         )
     axes = run.table.total(partial(_scatter, encoder), "Finding the main axes").axes()
     count = (

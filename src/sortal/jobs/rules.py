@@ -16,11 +16,11 @@ from sortal.jobs.options import Shared, check_whole
 from sortal.jobs.result import Result
 from sortal.jobs.run import Run
 from sortal.model.rules import RuleModel
-from sortal.table.baskets import coded
+from sortal.table.baskets import Cells, coded
 from sortal.table.source import Table
 
 SHORT_LIST, LISTED, MODEL_RULES = 50, 100, 5_000
-# Without thresholds: a rule in fewer baskets cannot be significant, and a longer one is hard to use.
+# Without thresholds: a rule in fewer baskets cannot be significant; a longer one is hard to use.
 LEAST_BASKETS, LONGEST, USUAL_SETS = 5, 4, 300_000
 BANDS = 3
 
@@ -35,7 +35,7 @@ def rules(
     top: int | None = None,
     **shared: Unpack[Shared],
 ) -> Result:
-    """Find items that go together. The rows are rules: `if`, `then`, `support`, `confidence`, `lift`.
+    """Find items that go together, as rows of `if`, `then`, `support`, `confidence` and `lift`.
 
     Examples
     --------
@@ -51,14 +51,9 @@ def rules(
     with running_on_baskets(
         "rules", data, shared, Form(basket, item) if basket or item else None
     ) as run:
-        columns, cells = (
-            [
-                {"name": name, "kind": "category", "used": True, "reason": "the items"}
-                for name in [item]
-                if name
-            ],
-            (),
-        )
+        cells: tuple[Cells, ...] = ()
+        entry = {"name": item, "kind": "category", "used": True, "reason": "the items"}
+        columns = [entry] if item else []
         if not list_column(run):
             roles = run.roles(keeps_outcomes=True)
             columns, cells = (
@@ -111,12 +106,13 @@ def _exact(baskets: Baskets, support: float, confidence: float) -> tuple[Itemset
         else "No support would fit; leave out --min-support."
     )
     raise InputError(
-        f"A support of {support:g} gives over {mining.MOST_SETS:,} frequent sets or {MOST_RULES:,} rules, the limits. {remedy}"
+        f"A support of {support:g} gives over {mining.MOST_SETS:,} frequent sets "
+        f"or {MOST_RULES:,} rules, the limits. {remedy}"
     )
 
 
 def _lowest_that_fits(mine: Callable[[int], Any], too_low: int, most: int) -> tuple[int, Any]:
-    """Return a count of baskets, within a fifth of the lowest that `mine` can manage, and its result."""
+    """Return a count within a fifth of the lowest that `mine` can manage, and its result."""
     high, found = most + 1, None
     while high > too_low + 1 and high > (1.2 if high <= most else 1) * too_low:
         middle = min(max(round(math.sqrt(too_low * high)), too_low + 1), high - 1)

@@ -30,7 +30,7 @@ class Expected(NamedTuple):
 
 @dataclass(frozen=True)
 class Habitual:
-    """Holds no history. The encoder gives a number a variance of 1, and a level an axis of its own."""
+    """Holds no history. The encoder gives a number a variance of 1, and a level its own axis."""
 
     customer: str
     means: Array  # of each axis

@@ -66,7 +66,7 @@ class Typical:
         return np.sqrt(np.maximum(costs - mixture.constants.min(), 0))
 
     def oddness(self, matrix: Array) -> Array:
-        """Return 1 if a row's extreme is its own, and less the more the other columns foretell it."""
+        """Return 1 if a row's extreme is its own, and less as the other columns foretell it."""
         numbers = np.nan_to_num(matrix[:, self.mixture.numbers].astype(np.float64))
         if numbers.shape[1] < 2:
             return np.ones(len(matrix))
@@ -83,7 +83,7 @@ class Typical:
 
 @dataclass(frozen=True)
 class OutlierModel:
-    """With `habitual`, rows are judged against their customers' histories, and there are no detectors."""
+    """With `habitual`, there are no detectors: a row is judged by its customer's history."""
 
     encoder: Encoder
     detectors: tuple[Detector, ...]

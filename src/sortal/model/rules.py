@@ -30,7 +30,7 @@ class RuleModel:
     adds = ("suggestions", "confidence")
 
     def suggest(self, lists: pl.Series) -> pl.DataFrame:
-        """Return, for each basket, the likeliest items that it lacks, and the best one's confidence."""
+        """Return the likeliest items that each basket lacks, and the best one's confidence."""
         size = CELLS // (len(self.rights) + len(self.items) + 1) + 1
         return pl.concat(self._suggest(lists[rows]) for rows in cut_every(len(lists), size))
 

@@ -123,7 +123,7 @@ def long_baskets(block: pl.DataFrame, basket: str, item: str) -> pl.DataFrame:
 
 
 def coded(lists: pl.Series, known: Sequence[str] | None = None) -> tuple[Baskets, list[str]]:
-    """Number the items in the order of their names; those that differ only in case or spaces are one."""
+    """Number the items in order of name; those that differ only in case or spaces are one."""
     owners = np.repeat(np.arange(len(lists)), lists.list.len().fill_null(0).to_numpy())
     cells = lists.filter(lists.list.len() > 0).explode().fill_null("")
     spellings = cells.unique().sort()

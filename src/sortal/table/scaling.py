@@ -6,7 +6,7 @@ import numpy as np
 
 from sortal.compute.arrays import Array
 from sortal.table.columns import Column, Values
-from sortal.table.encoder import Curve, Encoder, Lookup
+from sortal.table.encoder import Curve, Encoder, Encoding, Lookup
 from sortal.table.names import folded
 
 Bend = Callable[[Array], Array]
@@ -34,7 +34,7 @@ def even_encoder(columns: Sequence[Column], values: Values) -> Encoder:
     )
 
 
-def encoder_of(encodings: Sequence[Curve | Lookup]) -> Encoder:
+def encoder_of(encodings: Sequence[Encoding]) -> Encoder:
     """Order by name, so that the order of a file's columns changes nothing."""
     return Encoder(tuple(sorted(encodings, key=lambda each: folded(each.column.name))))
 

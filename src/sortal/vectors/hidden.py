@@ -63,7 +63,7 @@ def learn_vectors(
 
 
 @summing
-def _dot(first: Array, second: Array) -> float:
+def _dot(first: Array, second: Array) -> np.float32:
     result = np.float32(0)
     for at in range(len(first)):
         result += first[at] * second[at]

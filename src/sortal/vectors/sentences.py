@@ -83,6 +83,6 @@ def _file(model: str, name: str) -> str:
         return cached if isinstance(cached, str) else hf_hub_download(model, name)
     except Exception as error:  # the hub raises its own errors, and those of its HTTP library
         raise InputError(
-            f"The text model {model} cannot be fetched ({type(error).__name__}). Name a folder with "
-            "--text-model, or use --text-model self to learn vectors from the texts themselves."
+            f"The text model {model} cannot be fetched ({type(error).__name__}). Name a folder "
+            "with --text-model, or use --text-model self to learn vectors from the texts."
         ) from None

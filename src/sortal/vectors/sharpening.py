@@ -27,7 +27,7 @@ def smoothed(points: Array, k: int) -> Array:
         )
     )
     for _ in range(PASSES):
-        points = unit_rows(sum(points[column] for column in nearest.T))
+        points = unit_rows(np.asarray(sum(points[column] for column in nearest.T)))
     return points
 
 
