@@ -80,6 +80,16 @@ def test_words_of_one_topic_are_neighbours_and_addresses_are_left_out(tickets):
     assert "example" not in json.dumps(summary)
 
 
+def test_a_principal_axis_of_text_is_told_by_the_words_at_its_ends(tickets):
+    result = sortal.embed(tickets, dims=1)
+    high, low = result.summary["dimensions"][0]["meaning"].split(";")
+    for said, row in (
+        (high, result.rows["dim_1"].arg_max()),
+        (low, result.rows["dim_1"].arg_min()),
+    ):
+        assert any(word in said for word in TOPICS[KINDS[row]])
+
+
 def test_a_saved_model_records_which_text_model_made_it(tickets, tmp_path, monkeypatch):
     asked = set()
 

@@ -14,6 +14,7 @@ from sortal.table.words import words_in
 CANDIDATES, MOST_PHRASES = 25, 4
 LEAST_ROWS = 3  # a rarer phrase may be someone's name
 LEAST_GAIN = 0.02
+END_ROWS = 150
 
 
 @dataclass(frozen=True)
@@ -75,6 +76,17 @@ def telling_phrases(
         (_distinct(phrases), _rule(column, lowered, segments == segment, phrases))
         for segment, phrases in enumerate(best)
     ]
+
+
+def axis_phrases(column: Column, texts: Array, places: Array) -> str:
+    """Say what the texts at each end of an axis mention."""
+    order, size = np.argsort(places, kind="stable"), min(len(places) // 5 + 1, END_ROWS)
+    ends = np.r_[order[-size:], order[:size]]
+    high, low = (
+        listed([f"“{each}”" for each in phrases[:3]], "or") or "nothing in particular"
+        for phrases, _ in telling_phrases(column, texts[ends], np.repeat([0, 1], size), 2)
+    )
+    return f"At high values {column.name} mentions {high}; at low ones, {low}."
 
 
 def _distinct(phrases: list[str]) -> list[str]:

@@ -10,6 +10,7 @@ import polars as pl
 from sortal.compute.arrays import Array, distinct_rows
 from sortal.errors import InputError
 from sortal.explain.flat_map import MAP_ROWS, axis_title
+from sortal.explain.phrases import axis_phrases
 from sortal.jobs.baskets import (
     Form,
     all_lists,
@@ -27,6 +28,7 @@ from sortal.jobs.run import Run, running
 from sortal.model.embedding import Atlas, EmbedModel, TokenModel, as_tokens
 from sortal.progress import announce
 from sortal.table.baskets import Cells
+from sortal.table.columns import Values
 from sortal.table.encoder import Encoder
 from sortal.table.roles import Roles
 from sortal.table.words import SELF, Tokens, Words, full_words
@@ -100,7 +102,7 @@ def embed(
         else:
             summary |= {
                 "variance_kept": float(shares[: narrow.width].sum()),
-                "dimensions": _meanings(encoder, narrow, shares),
+                "dimensions": _meanings(encoder, narrow, shares, sample.values, matrix),
             }
         model = EmbedModel(
             narrow, atlas, method, run.source.findings.habits, run.baseline(narrow.columns, sample)
@@ -113,15 +115,21 @@ def embed(
         )
 
 
-def _meanings(encoder: Encoder, narrow: Encoder, shares: Array) -> list[dict[str, Any]]:
+def _meanings(
+    encoder: Encoder, narrow: Encoder, shares: Array, values: Values, matrix: Array
+) -> list[dict[str, Any]]:
     assert narrow.projection is not None
+    texts = {each.name: each for each in encoder.columns if each.kind == "text"}
+
+    def meaning(axis: Array, places: Array) -> str:
+        weights = {name: np.square(axis[own]).sum() for name, own in encoder.spans.items()}
+        if text := texts.get(max(weights, key=weights.__getitem__)):
+            return axis_phrases(text, values[text.name][: len(places)], places)
+        return f"High values go with {axis_title(encoder, axis, count=4)}."
+
     return [
-        {
-            "name": f"dim_{number}",
-            "variance": float(share),
-            "meaning": f"High values go with {axis_title(encoder, axis, count=4)}.",
-        }
-        for number, (axis, share) in enumerate(zip(narrow.projection.T, shares, strict=False), 1)
+        {"name": f"dim_{at + 1}", "variance": float(shares[at]), "meaning": meaning(*each)}
+        for at, each in enumerate(zip(narrow.projection.T, matrix.T, strict=True))
     ]
 
 
