@@ -1,18 +1,19 @@
 """Fit the detectors that score rows, and the picture of typical rows that explains the scores."""
 
+import math
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
-from sortal.anomaly.forest import grow_forest
+from sortal.anomaly.forest import Forest, grow_forest
 from sortal.anomaly.nearness import Nearness
+from sortal.anomaly.threshold import MOST_WITHOUT_GAP, threshold_for
 from sortal.cluster import latent
 from sortal.compute.arrays import Array, distinct_rows
 from sortal.discover.finding import Settings
-from sortal.discover.prepared import prepare
+from sortal.discover.prepared import Prepared, prepare
 from sortal.model.assigners import Mixture
-from sortal.model.outliers import Density, Detector, Typical
+from sortal.model.outliers import BAR, Density, Detector, OutlierModel, Typical
 from sortal.table.columns import Column, Values
 from sortal.table.encoder import Curve, Encoder, Encoding, Lookup
 from sortal.table.scaling import WIDEST, encoder_of, sorted_known, usual_range
@@ -25,13 +26,25 @@ MOST_WIDTH = 100
 # A component must hold this share, or a clump of outliers would get its own and look normal.
 COMPONENTS, LEAST_COMPONENT = 4, 0.12
 BLUR = 0.03  # of a deviation; repeated values would otherwise have a density without bound
-TYPICAL_COMPONENTS = 6
+TYPICAL_COMPONENTS, TRIMMED = 6, 0.04
+LEAST_STRAIN = 3.5  # deviations past the middling row, in quadrature: a rare level alone is less
 
 
-def open_encoder(columns: list[Column], values: Values, texts: list[Encoding]) -> Encoder:
-    """Standardise without pulling extremes in, since here they are what is looked for."""
+def open_encoder(
+    columns: list[Column], values: Values, texts: list[Encoding], straight: Encoder | None = None
+) -> Encoder:
+    """Standardise without pulling extremes in, since here they are what is looked for.
+
+    Numbers follow the curves of `straight`, if it is given.
+    """
+    curves = {
+        each.column.name: replace(each, blank=0.0)
+        for each in (straight.encodings if straight else ())
+        if isinstance(each, Curve)
+    }
     plain = [
-        (_levels if each.is_category else plain_line)(each, values[each.name])
+        curves.get(each.name)
+        or (_levels if each.is_category else plain_line)(each, values[each.name])
         for each in columns
         if each.kind != "text"
     ]
@@ -87,9 +100,9 @@ def _levels(column: Column, codes: Array) -> Lookup:
 
 def detectors_for(method: str, matrix: Array, settings: Settings) -> tuple[Detector, ...]:
     """The default is the forest, which finds extremes and clumps, with a mixture, which finds
-    rows that break a tie between columns."""
+    rows that break a tie between columns, and one bell, which no clump of outliers can bend."""
     rng = settings.generator(7)
-    scorers = []
+    scorers: list[Forest | Nearness | Density] = []
     if method in ("auto", "forest"):
         scorers.append(grow_forest(matrix, 100 if method == "forest" else 200, rng))
     if method == "neighbours":
@@ -98,7 +111,9 @@ def detectors_for(method: str, matrix: Array, settings: Settings) -> tuple[Detec
             Nearness(rows[np.sort(distinct_rows(rows)[0])], min(NEIGHBOURS, len(rows) // 4 + 2))
         )
     if method in ("auto", "distribution"):
-        scorers.append(_density(matrix[:FIT_ROWS], rng))
+        scorers.append(_density(matrix[:FIT_ROWS], COMPONENTS, rng))
+    if method == "auto":
+        scorers.append(_density(matrix[:FIT_ROWS], 1, rng))
     detectors = []
     for scorer in scorers:
         scores = scorer.scores(matrix[: 2 * FIT_ROWS])
@@ -109,7 +124,26 @@ def detectors_for(method: str, matrix: Array, settings: Settings) -> tuple[Detec
     return tuple(detectors)
 
 
-def _density(matrix: Array, rng: np.random.Generator) -> Density:
+def strains_of(typical: Typical, values: Values) -> tuple[float, float]:
+    """Return the strain that one row in ten exceeds, and an outlier's least."""
+    strains = typical.strain(typical.encoder.encode(values))
+    middle, usual = np.quantile(strains, [0.5, 0.9]).tolist()
+    return usual, max(threshold_for(strains), math.hypot(middle, LEAST_STRAIN), usual + 1)
+
+
+def threshold_of(model: OutlierModel, values: Values, scores: Array) -> float:
+    if model.strains:
+        return BAR
+    threshold, typical = threshold_for(scores), model.typical
+    if model.method != "neighbours" or not typical:
+        return threshold
+    # Distances jump in any thin tail and at any rare level, so a gap in them proves little.
+    strains = typical.strain(typical.encoder.encode(values))
+    most = max((strains > strains_of(typical, values)[1]).sum(), MOST_WITHOUT_GAP * len(scores))
+    return max(threshold, float(np.sort(scores)[-int(most) - 1]))
+
+
+def _density(matrix: Array, components: int, rng: np.random.Generator) -> Density:
     count, width = matrix.shape
     rows = latent.Rows(
         matrix + BLUR * rng.normal(size=matrix.shape),
@@ -118,7 +152,7 @@ def _density(matrix: Array, rng: np.random.Generator) -> Density:
         0,
     )
     parts = latent.search(
-        rows, min(COMPONENTS, count // (10 * width) + 1), rng, LEAST_COMPONENT * count
+        rows, min(components, count // (10 * width) + 1), rng, LEAST_COMPONENT * count
     ).components
     no_levels = np.zeros((len(parts), width))
     return Density(
@@ -135,25 +169,32 @@ def _density(matrix: Array, rng: np.random.Generator) -> Density:
 
 def straight_encoder(
     columns: list[Column], values: Values, settings: Settings
-) -> tuple[Encoder, Any] | None:
+) -> tuple[Encoder, Prepared] | None:
     """Return the columns as bells and levels, open at the ends, and the rows that were prepared."""
     columns = [each for each in columns if each.kind != "text"]
     some = {each.name: values[each.name][:FIT_ROWS] for each in columns}
-    if not columns or not (prepared := prepare(columns, some, None, settings)):
+    if not columns or not (prepared := prepare(columns, some, None, settings, open_ended=True)):
         return None
 
-    def widened(
-        curve: Curve,
-    ) -> Curve:  # `usual` keeps a stated range inside the values that were seen
-        known = sorted_known(values[curve.column.name])
-        return replace(opened(curve), usual=(float(known[0]), float(known[-1])))
+    measures = [each.name for each in prepared.encoder.columns if each.is_measure]
+    is_ranked = dict(zip(measures, map(np.any, prepared.piled.T), strict=True))
+    encodings = (
+        _widened(each, values[each.column.name], bool(is_ranked[each.column.name]))
+        if isinstance(each, Curve)
+        else each
+        for each in prepared.encoder.encodings
+    )
+    return Encoder(tuple(encodings)), prepared
 
-    return Encoder(
-        tuple(
-            widened(each) if isinstance(each, Curve) else each
-            for each in prepared.encoder.encodings
-        )
-    ), prepared
+
+def _widened(curve: Curve, values: Array, is_ranked: bool) -> Curve:
+    """`usual` keeps a range that a reason states inside the values that were seen."""
+    known = sorted_known(values)
+    trim = min(len(known) // 500 + 1, len(known) // 2)
+    inner = (known[trim] <= curve.knots) & (curve.knots <= known[-1 - trim])
+    if is_ranked and inner.sum() > 1:  # by rank, the wildest value is only one more than the next
+        curve = replace(curve, knots=curve.knots[inner], heights=curve.heights[inner])
+    return replace(opened(curve), usual=(float(known[0]), float(known[-1])))
 
 
 def typical_of(columns: list[Column], values: Values, settings: Settings) -> Typical | None:
@@ -162,6 +203,9 @@ def typical_of(columns: list[Column], values: Values, settings: Settings) -> Typ
     encoder, prepared = found
     rows = prepared.rows
     start = min(TYPICAL_COMPONENTS, len(rows) // (10 * rows.numbers.shape[1] + 10) + 1)
-    parts = latent.search(rows, start, settings.generator(8), 0.04 * len(rows)).components
+    fit = latent.search(rows, start, settings.generator(8), 0.04 * len(rows))
+    # A clump of outliers stretches a bell over itself, so the bells are fitted again without it.
+    rows = rows[np.flatnonzero(fit.densities >= np.quantile(fit.densities, TRIMMED))]
+    parts = replace(latent.improve(rows, fit.components, 8).components, odds=fit.components.odds)
     covariance = rows.numbers.T @ rows.numbers / len(rows) + 0.02 * np.eye(rows.numbers.shape[1])
     return Typical(encoder, prepared.assigner(parts), np.linalg.inv(covariance))

@@ -10,6 +10,7 @@ import polars as pl
 from sortal.compute.arrays import Array, distinct_rows
 from sortal.errors import InputError
 from sortal.explain.flat_map import MAP_ROWS, axis_title
+from sortal.explain.phrases import axis_phrases
 from sortal.jobs.baskets import (
     Form,
     all_lists,
@@ -27,6 +28,7 @@ from sortal.jobs.run import Run, running
 from sortal.model.embedding import Atlas, EmbedModel, TokenModel, as_tokens
 from sortal.progress import announce
 from sortal.table.baskets import Cells
+from sortal.table.columns import Values
 from sortal.table.encoder import Encoder
 from sortal.table.roles import Roles
 from sortal.table.words import SELF, Tokens, Words, full_words
@@ -36,6 +38,8 @@ from sortal.vectors.sharpening import unit_rows
 METHODS = ("pca", SELF, "map")
 USUAL_SHARE, USUAL_DIMS, MOST_DIMS = 0.9, 32, 1_000
 ATLAS_ROWS, ATLAS_DIMS = 3_000, 50
+EXACT_ROWS = 300  # on so few, every pair is quicker than a tree
+LABEL_ROOM = (0.007, 0.03)  # of the picture: a letter's width, and a line's height
 BANDS = 8
 LEARNT_ROWS = 300_000
 SHOWN_TOKENS, LISTED_TOKENS, NEIGHBOURS = 150, 40, 5
@@ -82,22 +86,23 @@ def embed(
         sample = run.sample(roles)
         encoder = run.encoder(roles, sample, text_model)
         summary: dict[str, Any] = {"columns": column_entries(run, roles, encoder)}
+        wanted = USUAL_SHARE if dims is None else dims
         narrow, shares = reduced(
             run,
             encoder,
-            (dims or USUAL_SHARE) if method == "pca" else min(ATLAS_DIMS, encoder.width),
+            wanted if method == "pca" else min(ATLAS_DIMS, encoder.width),
         )
         matrix, atlas = narrow.encode(sample.values, slice(ATLAS_ROWS)), None
         if method == "map":
             atlas = _atlas(matrix, int(dims or 2), run.seed)
             run.notes += [
                 HOLDS_ROWS,
-                f"The map was drawn for {len(atlas.rows):,} rows; any others are put beside their nearest.",
+                f"The map was drawn for {len(atlas.rows):,} rows; others go beside their nearest.",
             ]
         else:
             summary |= {
                 "variance_kept": float(shares[: narrow.width].sum()),
-                "dimensions": _meanings(encoder, narrow, shares),
+                "dimensions": _meanings(encoder, narrow, shares, sample.values, matrix),
             }
         model = EmbedModel(
             narrow, atlas, method, run.source.findings.habits, run.baseline(narrow.columns, sample)
@@ -110,15 +115,21 @@ def embed(
         )
 
 
-def _meanings(encoder: Encoder, narrow: Encoder, shares: Array) -> list[dict[str, Any]]:
+def _meanings(
+    encoder: Encoder, narrow: Encoder, shares: Array, values: Values, matrix: Array
+) -> list[dict[str, Any]]:
     assert narrow.projection is not None
+    texts = {each.name: each for each in encoder.columns if each.kind == "text"}
+
+    def meaning(axis: Array, places: Array) -> str:
+        weights = {name: np.square(axis[own]).sum() for name, own in encoder.spans.items()}
+        if text := texts.get(max(weights, key=weights.__getitem__)):
+            return axis_phrases(text, values[text.name][: len(places)], places)
+        return f"High values go with {axis_title(encoder, axis, count=4)}."
+
     return [
-        {
-            "name": f"dim_{number}",
-            "variance": float(share),
-            "meaning": f"High values go with {axis_title(encoder, axis, count=4)}.",
-        }
-        for number, (axis, share) in enumerate(zip(narrow.projection.T, shares, strict=False), 1)
+        {"name": f"dim_{at + 1}", "variance": float(shares[at]), "meaning": meaning(*each)}
+        for at, each in enumerate(zip(narrow.projection.T, matrix.T, strict=True))
     ]
 
 
@@ -131,7 +142,12 @@ def _atlas(matrix: Array, dims: int, seed: int) -> Atlas:
         raise InputError("A map needs at least 5 different rows.")
     start = "pca" if rows.shape[1] >= dims else "random"
     drawing = TSNE(
-        dims, perplexity=min(30, (len(rows) - 1) / 3), max_iter=600, init=start, random_state=seed
+        dims,
+        perplexity=min(30, (len(rows) - 1) / 3),
+        max_iter=600,
+        init=start,
+        random_state=seed,
+        method="exact" if len(rows) <= EXACT_ROWS else "barnes_hut",
     )
     return Atlas(rows, drawing.fit_transform(rows))
 
@@ -194,7 +210,7 @@ def _learnt_words(run: Run, roles: Roles, values: dict[str, Array], dims: int) -
 
 
 def _neighbours(tokens: Tokens, labels: list[str]) -> tuple[dict[str, Any], dict[str, Any]]:
-    """List and map the common tokens; they come commonest first, and the very commonest say little."""
+    """List and map the common tokens. They come commonest first; the very first say little."""
     first = int(np.argmax(tokens.weights > 1.5)) if len(labels) > 2 * SHOWN_TOKENS else 0
     vectors = unit_rows(tokens.vectors[: 10 * SHOWN_TOKENS])
     shown = np.arange(first, min(first + SHOWN_TOKENS, len(vectors)))
@@ -206,10 +222,21 @@ def _neighbours(tokens: Tokens, labels: list[str]) -> tuple[dict[str, Any], dict
         for own, others in zip(shown, nearest, strict=False)
     ]
     axes = principal_axes(vectors[shown])
-    places = _places((vectors[shown] - axes.mean) @ axes.directions) | {
-        "labels": [labels[each] for each in shown]
-    }
+    flat = _places((vectors[shown] - axes.mean) @ axes.directions)
+    places = _legible(flat | {"labels": [labels[each] for each in shown]})
     return {"method": SELF, "n_tokens": len(labels), "neighbours": listed}, {"map": places}
+
+
+def _legible(places: dict[str, Any]) -> dict[str, Any]:
+    """Leave out each label that would be printed over a commoner one."""
+    x, y = (np.array(places[axis]) / (np.ptp(places[axis]) or 1) for axis in "xy")
+    halves = np.array([len(each) + 1 for each in places["labels"]]) * LABEL_ROOM[0] / 2
+    clash = (abs(x - x[:, None]) < halves + halves[:, None]) & (abs(y - y[:, None]) < LABEL_ROOM[1])
+    kept: list[int] = []
+    for at in range(len(x)):
+        if not clash[at, kept].any():
+            kept.append(at)
+    return {key: [each[at] for at in kept] for key, each in places.items()}
 
 
 def _places(vectors: Array) -> dict[str, Any]:

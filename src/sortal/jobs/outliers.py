@@ -7,7 +7,6 @@ from typing import Any, Unpack
 import numpy as np
 import polars as pl
 
-from sortal.anomaly.threshold import threshold_for
 from sortal.compute.arrays import Array
 from sortal.discover import oddities
 from sortal.discover.finding import Settings
@@ -49,7 +48,8 @@ def outliers(
     method = "neighbours" if method == "neighbors" else method
     if method not in oddities.METHODS or (per and method != "auto"):
         raise InputError(
-            f"--method must be one of {', '.join(oddities.METHODS)}, and --per has its own; got {method!r}."
+            f"--method must be one of {', '.join(oddities.METHODS)}, and --per has its own; "
+            f"got {method!r}."
         )
     if top is not None:
         check_whole(top, "--top", 1)
@@ -75,7 +75,8 @@ def outliers(
             scores, 1 - min(max(0.01, LISTED / len(run.table)), EXPLAINED / len(run.table), 0.25)
         )
         judge = judge.with_model(
-            threshold=threshold_for(scores), explain_above=float(explain_above)
+            threshold=oddities.threshold_of(judge.model, sample.values, scores),
+            explain_above=float(explain_above),
         )
         if top:
             judge = _top_only(judge, run.table, top)
@@ -95,9 +96,7 @@ def outliers(
         }
         run.notes += [HOLDS_ROWS] * judge.model.holds_rows
         if len(sample) < len(run.table):
-            run.notes.append(
-                f"The detectors and the threshold were fitted on {len(sample):,} rows; all rows are scored."
-            )
+            run.notes.append(f"The model was fitted on {len(sample):,} rows; all rows are scored.")
         return run.deliver(
             run.finish(rows, summary, judge.model, **_pictures(judge.model, sample, scores))
         )
@@ -149,12 +148,19 @@ def _general(
     run: Run, roles: Roles, sample: Sample, method: str, text_model: str | None
 ) -> OutlierModel:
     columns, settings = in_telling_order(roles.used), Settings(run.seed)
-    encoder = oddities.open_encoder(columns, sample.values, run.texts(roles, sample, text_model))
+    typical, texts = (
+        oddities.typical_of(columns, sample.values, settings),
+        run.texts(roles, sample, text_model),
+    )
+    straight = typical.encoder if typical and method in ("neighbours", "distribution") else None
+    encoder = oddities.open_encoder(columns, sample.values, texts, straight)
     detectors = oddities.detectors_for(method, encoder.encode(sample.values), settings)
-    typical = oddities.typical_of(columns, sample.values, settings)
-    return OutlierModel(
+    model = OutlierModel(
         encoder, detectors, typical, None, 0.0, 0.0, method, run.source.findings.habits
     )
+    if method == "auto" and typical and not texts:
+        return replace(model, strains=oddities.strains_of(typical, sample.values))
+    return model
 
 
 def _personal(run: Run, roles: Roles, sample: Sample, per: str) -> Judge:
@@ -169,7 +175,7 @@ def _personal(run: Run, roles: Roles, sample: Sample, per: str) -> Judge:
     encoder = found[0]
     habitual = Habitual(
         per,
-        np.nanmean(encoder.encode(sample.values), axis=0, dtype=np.float64),
+        np.asarray(np.nanmean(encoder.encode(sample.values), axis=0, dtype=np.float64)),
         np.ones(encoder.width),
     )
     model = OutlierModel(
