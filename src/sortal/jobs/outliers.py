@@ -25,7 +25,7 @@ from sortal.table.sampling import Sample
 from sortal.table.source import Table
 
 LISTED = 50
-EXPLAINED = 2_000  # rows, at most, that get a reason without being flagged
+EXPLAINED = 500  # rows, at most, that get a reason without being flagged
 
 
 def outliers(

@@ -22,7 +22,7 @@ from sortal.table.reading import Findings, Reading
 from sortal.table.rollup import identifiers
 
 ITEMS = "items"
-GLIMPSE = 2_000
+GLIMPSE = 500
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ import difflib
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 
 from sortal.errors import InputError
 
@@ -12,6 +13,7 @@ _UNSEEN = dict.fromkeys(map(ord, "\0\u200b\ufeff"))
 _WORD_BREAK = re.compile(r"[\W_]+|(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 
 
+@lru_cache(maxsize=1 << 16)
 def folded(text: str) -> str:
     """Return the form in which texts that differ only in case, spacing or width are equal."""
     return " ".join(unicodedata.normalize("NFKC", text).translate(_UNSEEN).casefold().split())
