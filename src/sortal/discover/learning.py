@@ -43,6 +43,7 @@ class Lesson:
     texts: list[Encoding]
     dims: float | None
     settings: Settings
+    asked: str | None = None  # the only kind of model that will do
 
     @property
     def rows(self) -> int:
@@ -102,10 +103,20 @@ class Lesson:
     def graph(self) -> Graph:
         return Graph.of(self.space.encode(self.values))
 
+    def taught(self, labelled: Array) -> tuple[Array, Array]:
+        """Return the rows that these rows' labels reach, and the class that each is given."""
+        codes = self.graph.spread(labelled, self.targets[labelled], self.classes).argmax(axis=1)
+        codes[labelled] = self.targets[labelled]
+        rows = np.flatnonzero(self.graph.reached(labelled))
+        return rows, codes[rows]
+
     def predict(self, kind: str, train: Array, test: Array) -> Array:
-        if kind == SPREADING:
+        if kind != SPREADING:
+            encoder, plain = self.train(kind, train)
+        elif self.asked:  # it may be unable to hold what was spread, so it is the one to judge
+            encoder, plain = self.train(self.asked, *self.taught(train))
+        else:
             return np.log(self.graph.spread(train, self.targets[train], self.classes)[test] + 1e-6)
-        encoder, plain = self.train(kind, train)
         return plain.scores(encoder.encode(self.some(test)))
 
     def crossed(self, kind: str, folds: Array) -> Array:
@@ -134,11 +145,11 @@ class Learnt:
     reach: Reach | None
 
 
-def learn_from(lesson: Lesson, asked: str | None) -> Learnt:
+def learn_from(lesson: Lesson) -> Learnt:
     count, classes, targets = len(lesson.targets), lesson.classes, lesson.targets
     raced = min(count, RACE_ROWS)
     folds = scoring.folds_of(targets[:raced], classes, min(FOLDS if raced < 2_000 else 3, raced))
-    tried = {kind: lesson.crossed(kind, folds) for kind in _entrants(lesson, asked)}
+    tried = {kind: lesson.crossed(kind, folds) for kind in _entrants(lesson)}
     losses = {
         kind: scoring.losses(scores, targets[:raced], classes) for kind, scores in tried.items()
     }
@@ -153,8 +164,10 @@ def learn_from(lesson: Lesson, asked: str | None) -> Learnt:
     fair = np.empty_like(tried[teacher])
     for fold in range(folds.max() + 1):
         kind = _winner(losses, folds != fold, favourite)
-        sharpness = scoring.sharpness_for(tried[kind], targets[:raced]) if classes else 1
-        fair[folds == fold] = tried[kind][folds == fold] * sharpness
+        scores = tried[kind]
+        if classes:  # the kinds' scores are on different scales
+            scores = scoring.sharpened(scores, scoring.sharpness_for(scores, targets[:raced]))
+        fair[folds == fold] = scores[folds == fold]
     unseen = tried[teacher]
     if count > raced:
         unseen = fair = lesson.crossed(
@@ -162,7 +175,7 @@ def learn_from(lesson: Lesson, asked: str | None) -> Learnt:
         )
     announce("Fitting the model")
     kind, encoder, plain = (
-        _student(lesson, asked)
+        _student(lesson)
         if teacher == SPREADING
         else (teacher, *lesson.train(teacher, np.arange(count)))
     )
@@ -178,8 +191,8 @@ def learn_from(lesson: Lesson, asked: str | None) -> Learnt:
     )
 
 
-def _entrants(lesson: Lesson, asked: str | None) -> list[str]:
-    count, classes = len(lesson.targets), lesson.classes
+def _entrants(lesson: Lesson) -> list[str]:
+    count, classes, asked = len(lesson.targets), lesson.classes, lesson.asked
     kinds = [asked] if asked else list(MODELS if classes else MODELS[1:])
     if not asked and count < FEW_A_CLASS * max(classes, 2):
         kinds = [each for each in kinds if each in ("centroid", "linear")]
@@ -210,17 +223,14 @@ def _winner(losses: dict[str, Array], rows: Array, favourite: str | None) -> str
     return best if is_clear else favourite
 
 
-def _student(lesson: Lesson, asked: str | None) -> tuple[str, Encoder, Plain]:
+def _student(lesson: Lesson) -> tuple[str, Encoder, Plain]:
     """Teach the spread labels to the simplest model that can hold them."""
-    labelled = np.arange(len(lesson.targets))
-    taught = lesson.graph.spread(labelled, lesson.targets, lesson.classes).argmax(axis=1)
-    taught[labelled] = lesson.targets
-    rows = np.flatnonzero(lesson.graph.reached(labelled))
-    for kind in [asked] if asked else ["linear"] if lesson.texts else ["linear", "forest"]:
-        encoder, plain = lesson.train(kind, rows, taught[rows])
-        if (
-            plain.scores(encoder.encode(lesson.some(rows))).argmax(axis=1) == taught[rows]
-        ).mean() >= FAITHFUL:
+    rows, codes = lesson.taught(np.arange(len(lesson.targets)))
+    kinds = ["linear"] if lesson.texts else ["linear", "forest"]
+    for kind in [lesson.asked] if lesson.asked else kinds:
+        encoder, plain = lesson.train(kind, rows, codes)
+        found = plain.scores(encoder.encode(lesson.some(rows))).argmax(axis=1)
+        if (found == codes).mean() >= FAITHFUL:
             break
     return kind, encoder, plain
 
@@ -239,16 +249,14 @@ def _reach(lesson: Lesson) -> Reach | None:
     )
 
 
-def sharpness_of(lesson: Lesson, learnt: Learnt) -> float:
-    """A student trained on its own guesses is too sure, so it is held to its teacher's confidence."""
-    sharpness = scoring.sharpness_for(learnt.unseen, lesson.targets)
-    if learnt.teacher != SPREADING:
-        return sharpness
-    wanted = softmax(learnt.unseen * sharpness).max(axis=1).mean()
+def sharpness_of(lesson: Lesson, learnt: Learnt, rows: Array) -> float:
+    """Return the factor on the model's scores that calibrates it on these labelled rows."""
+    unseen, targets = learnt.unseen[rows], lesson.targets[rows]
+    if learnt.teacher != SPREADING or lesson.asked:
+        return scoring.sharpness_for(unseen, targets)
+    # A student trained on its own guesses is too sure, so it is held to its teacher's confidence.
+    wanted = scoring.calibrated(unseen, targets).max(axis=1).mean()
     scores = learnt.plain.scores(learnt.encoder.encode(lesson.values, slice(-3_000, None)))
-    return float(
-        min(
-            np.geomspace(0.02, 12, 40),
-            key=lambda factor: abs(softmax(scores * factor).max(axis=1).mean() - wanted),
-        )
-    )
+    factors = np.geomspace(0.02, 12, 40)
+    means = [softmax(scoring.sharpened(scores, each)).max(axis=1).mean() for each in factors]
+    return float(factors[np.abs(np.array(means) - wanted).argmin()])

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from sortal.compute.arrays import Array
-from sortal.discover.learning import SPREADING, Learnt, Lesson
+from sortal.discover.learning import Learnt, Lesson
 from sortal.discover.relevance import ranks_of
 from sortal.explain.outcomes import Z, wilson
 from sortal.metrics.agreement import cross_table
@@ -68,10 +68,7 @@ def doubts(lesson: Lesson, learnt: Learnt) -> Array:
     ]
     losses = [scoring.losses(each, targets, lesson.classes).mean() for each in whole]
     best = [each for each, loss in zip(whole, losses, strict=True) if loss <= 1.15 * min(losses)]
-    return 1 - np.mean(
-        [softmax(each * scoring.sharpness_for(each, targets))[rows, targets] for each in best],
-        axis=0,
-    )
+    return 1 - np.mean([scoring.calibrated(each, targets)[rows, targets] for each in best], axis=0)
 
 
 def importances(lesson: Lesson, learnt: Learnt) -> list[dict[str, Any]]:
@@ -143,7 +140,7 @@ def learning_curve(lesson: Lesson, learnt: Learnt) -> dict[str, Any] | None:
     sizes, scores, kind = [len(train) // 4, len(train) // 2, len(train)], [], learnt.teacher
     for size in sizes:
         found, truth = (
-            lesson.predict(kind if kind == SPREADING else learnt.kind, train[:size], test),
+            lesson.predict(kind, train[:size], test),
             lesson.targets[test],
         )
         scores.append(

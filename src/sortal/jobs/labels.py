@@ -67,13 +67,16 @@ def _read_sheet(run: Run, source: Any, target: str) -> pl.DataFrame:
         or match("label", sheet.columns)
         or find(target, sheet.columns, f"--target, in {name}")
     )
-    rows = sheet[
-        find(names[ROW], sheet.columns, f"{name} should be a sheet from `pick`, but")
-    ].cast(pl.Float64, strict=False)
+    numbers = find(names[ROW], sheet.columns, f"{name} should be a sheet from `pick`, but")
+    sheet = sheet.filter(sheet[numbers].is_not_null() | sheet[label].is_not_null())
+    rows = sheet[numbers].cast(pl.Float64, strict=False)
+    cells = sheet.drop(label, numbers, names[WHY], strict=False)
+    if not cells.width:
+        run.notes.append(f"{name} has only row numbers, so it could not be checked against the data.")
     is_inside = rows.is_between(0, len(run.table) - 1).fill_null(False) & (rows == rows.floor())
-    if (
-        not is_inside.all()
-        or _agreement(sheet.drop(label), run.table.take(rows.cast(pl.Int64).to_numpy())) < AGREEING
+    if not is_inside.all() or (
+        cells.width
+        and _agreement(cells, run.table.take(rows.cast(pl.Int64).to_numpy())) < AGREEING
     ):
         raise InputError(
             f"The rows in {name} are not those of {run.source.findings.name}: it was picked from "
@@ -87,6 +90,8 @@ def _read_sheet(run: Run, source: Any, target: str) -> pl.DataFrame:
 
 def _agreement(sheet: pl.DataFrame, rows: pl.DataFrame) -> float:
     """Return the share of cells that match, in the columns that vary."""
+    if not any(match(name, rows.columns) for name in sheet.columns):
+        return 0.0
     shares = []
     for theirs in sheet:
         if (name := match(theirs.name, rows.columns)) and (ours := rows[name]).n_unique() > min(

@@ -20,8 +20,6 @@ from sortal.jobs.run import Run, running
 from sortal.model.predictor import Classes, Interval, PredictorModel
 from sortal.supervised import scoring
 from sortal.supervised.fitting import MODELS
-from sortal.supervised.plain import softmax
-from sortal.table.columns import values_of
 
 LISTED, RESIDUALS = 30, 1_500
 FEW_LABELS = 0.02  # of the rows; so few were more likely chosen than drawn at random
@@ -57,9 +55,7 @@ def learn(
         raise InputError(f"--dims must be a whole number, or a share below 1; got {dims}.")
     with running("learn", data, shared) as run:
         target, sheet = with_labels(run, target, labels)
-        prepared = lesson_from(
-            run, target, task, dims, text_model, held_out=sheet.audit if sheet else None
-        )
+        prepared = lesson_from(run, target, task, dims, text_model, model)
         lesson = prepared.lesson
         if model == "centroid" and not lesson.classes:
             raise InputError(f"--model centroid predicts a category, and {target} is a number.")
@@ -67,8 +63,8 @@ def learn(
             raise InputError(
                 "--threshold is a chance between 0 and 1, for a target of two classes."
             )
-        learnt = learn_from(lesson, model)
-        answer = _answer(run, prepared, learnt, threshold)
+        learnt, audit = learn_from(lesson), _audit_rows(prepared, sheet)
+        answer = _answer(run, prepared, learnt, threshold, audit)
         baseline = (
             run.baseline(lesson.columns, prepared.sample)
             if len(prepared.sample) == len(run.table)
@@ -91,23 +87,34 @@ def learn(
             numbered=True,
         )
         summary = _summary(run, prepared, learnt, fitted, doubts) | _tested(
-            run, prepared, learnt, fitted, sheet
+            run, lesson, learnt, answer, audit
         )
-        shown = {
-            "x": learnt.unseen[:RESIDUALS, 0].tolist(),
-            "y": lesson.targets[:RESIDUALS].tolist(),
-        }
+        some = (np.arange(len(lesson.targets)) if audit is None else audit)[:RESIDUALS]
+        shown = {"x": learnt.fair[some, 0].tolist(), "y": lesson.targets[some].tolist()}
+        has_residuals = summary["figures"] and not lesson.classes
         return run.deliver(
-            run.finish(rows, summary, fitted, residuals=None if lesson.classes else shown)
+            run.finish(rows, summary, fitted, residuals=shown if has_residuals else None)
         )
+
+
+def _audit_rows(prepared: Prepared, sheet: Sheet | None) -> Array | None:
+    """Return which of the labels were drawn at random, or None if none came from `pick`."""
+    if sheet is None or not np.isin(prepared.positions, sheet.offered).any():
+        return None
+    return np.flatnonzero(np.isin(prepared.positions, sheet.audit))
 
 
 def _answer(
-    run: Run, prepared: Prepared, learnt: Learnt, threshold: float | None
+    run: Run, prepared: Prepared, learnt: Learnt, threshold: float | None, audit: Array | None
 ) -> Classes | Interval:
     lesson, column = prepared.lesson, prepared.target
+    has_audit = audit is not None and len(audit) >= LEAST_TEST_ROWS
+    fair = audit if audit is not None and has_audit else np.arange(len(lesson.targets))
+    if audit is not None and not has_audit:
+        sureness = "Confidence" if lesson.classes else "The range from low to high"
+        run.notes.append(f"{sureness} was set on picked rows, so it is only a rough guide.")
     if not lesson.classes:
-        return Interval(*scoring.bands_for(learnt.unseen[:, 0], lesson.targets))
+        return Interval(*scoring.bands_for(learnt.unseen[fair, 0], lesson.targets[fair]))
     dtype = run.table.schema[column.name]
     written = (
         "boolean"
@@ -118,14 +125,14 @@ def _answer(
         if dtype.is_float()
         else "text"
     )
-    counts = np.bincount(lesson.targets, minlength=lesson.classes)
+    counts = np.bincount(lesson.targets[fair], minlength=lesson.classes)
     rare = (
         column.yes
         if column.yes is not None and counts[column.yes] < 0.7 * counts.sum()
         else int(counts.argmin())
     )
     labels = tuple(level.label for level in column.levels)
-    return Classes(labels, written, sharpness_of(lesson, learnt), rare, threshold, learnt.reach)
+    return Classes(labels, written, sharpness_of(lesson, learnt, fair), rare, threshold, learnt.reach)
 
 
 def _predicted(
@@ -202,28 +209,13 @@ def _classes(prepared: Prepared) -> list[dict[str, Any]]:
 
 
 def _tested(
-    run: Run, prepared: Prepared, learnt: Learnt, fitted: PredictorModel, sheet: Sheet | None
+    run: Run, lesson: Lesson, learnt: Learnt, answer: Classes | Interval, audit: Array | None
 ) -> dict[str, Any]:
     """Picked rows are easier, or harder, than the rest, so with them only audit rows can be a test."""
-    targets, scores, answer = prepared.lesson.targets, learnt.fair, fitted.answer
-    chances = (
-        softmax(scores * (scoring.sharpness_for(scores, targets)))
-        if isinstance(answer, Classes)
-        else scores
-    )
-    tested_on, why_not = "cross-validation", None
-    if sheet and np.isin(prepared.positions, sheet.offered).any():
-        tested_on, values = (
-            "audit",
-            values_of([*fitted.columns, prepared.target], run.table.take(sheet.audit)),
-        )
-        filled = ~prepared.target.is_blank(values[prepared.target.name])
-        values = {name: each[filled] for name, each in values.items()}
-        targets = values[prepared.target.name]
-        if len(targets) >= LEAST_TEST_ROWS:
-            scores = fitted.scores(values)
-            chances = answer.chances(scores, values) if isinstance(answer, Classes) else scores
-        else:
+    targets, scores, why_not = lesson.targets, learnt.fair, None
+    if audit is not None:
+        targets, scores = targets[audit], scores[audit]
+        if len(audit) < LEAST_TEST_ROWS:
             why_not = f"Picked rows are no fair test. Label at least {LEAST_TEST_ROWS} random ones too: `sortal pick --audit 100`."
     elif len(targets) < LEAST_TEST_ROWS or (
         len(targets) < FEW_LABELS * len(run.table) and len(targets) < 5 * LEAST_TEST_ROWS
@@ -236,12 +228,12 @@ def _tested(
     if why_not:
         return {"tested_on": None, "n_tested": 0, "figures": None, "why_untested": why_not}
     figures = (
-        predictions.class_figures(chances, targets, answer)
+        predictions.class_figures(scoring.calibrated(scores, targets), targets, answer)
         if isinstance(answer, Classes)
         else predictions.number_figures(scores[:, 0], targets)
     )
     return {
-        "tested_on": tested_on,
+        "tested_on": "cross-validation" if audit is None else "audit",
         "n_tested": len(targets),
         "figures": figures,
         "why_untested": None,

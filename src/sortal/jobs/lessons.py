@@ -50,9 +50,8 @@ def lesson_from(
     task: str | None,
     dims: float | None,
     text_model: str | None,
-    held_out: Array | None = None,
+    model: str | None,
 ) -> Prepared:
-    """Rows that are `held_out` count as unlabelled."""
     kind, why = _task(run, target, task)
     run.shared = {**run.shared, "kind": {**reading_from(run.shared).kinds, target: kind}}
     reserved = {
@@ -68,13 +67,12 @@ def lesson_from(
     )
     column = roles[target].column
     if column.kind == "constant" or (column.is_category and len(column.levels) < 2):
-        raise InputError(f"{target} needs labels of at least two different values.")
+        raise InputError(f"{target} needs labels of at least two different values. Label more rows: `sortal pick --audit 100` adds random ones.")
     if roles[target].other_share:
         raise InputError(
             f"{target} has over {MOST_CLASSES:,} different values, too many for classes."
         )
     known = np.concatenate(list(run.table.map(partial(_is_labelled, column))))
-    known[held_out if held_out is not None else []] = False
     most = max(LESSON_CELLS // len(roles.used), UNLABELLED_ROWS)
     sample = draw_among(
         run.table, roles.used, [*roles.used, column], known, (most, UNLABELLED_ROWS), run.seed
@@ -94,6 +92,7 @@ def lesson_from(
         run.texts(roles, sample, text_model),
         dims,
         Settings(run.seed),
+        model,
     )
     return Prepared(lesson, roles, column, sample, why)
 
@@ -104,19 +103,20 @@ def _is_labelled(column: Column, block: pl.DataFrame) -> Array:
 
 def _task(run: Run, target: str, task: str | None) -> tuple[str, str]:
     told = {match(name, [target]): kind for name, kind in reading_from(run.shared).kinds.items()}
-    if task := task or told.get(target):
-        if task not in TASKS:
-            raise InputError(f"--task must be category or number; got {task!r}.")
-        return TASKS[task], "as asked"
+    task = task or told.get(target)
+    if task and task not in TASKS:
+        raise InputError(f"--task must be category or number; got {task!r}.")
     distinct = pl.concat(run.table.map(partial(_distinct, target))).unique()
     if distinct.is_empty():
         raise InputError(f"{target} has no labels yet. Fill some in; `sortal pick` says which.")
     values = as_floats(distinct, "number")
-    if (
-        distinct.dtype == pl.Boolean
-        or distinct.dtype.is_temporal()
-        or np.isnan(values).mean() > 0.1
-    ):
+    if task and TASKS[task] == "number" and np.isnan(values).all():
+        raise InputError(f"--task number needs a target of numbers, and {target} holds none.")
+    if task:
+        return TASKS[task], "as asked"
+    if distinct.dtype.is_temporal():
+        return "category", "its values are dates or times"
+    if distinct.dtype == pl.Boolean or np.isnan(values).mean() > 0.1:
         return "category", "its values are words"
     if len(values) == 2 or (
         (values == np.floor(values)).all()

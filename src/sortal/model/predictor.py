@@ -10,6 +10,7 @@ from sortal.compute.blocks import cut_every
 from sortal.compute.nearest import nearest_centre
 from sortal.model.baseline import Baseline
 from sortal.supervised.plain import Plain, softmax
+from sortal.supervised.scoring import sharpened
 from sortal.table.columns import Column, Values, values_of
 from sortal.table.encoder import Encoder
 from sortal.table.names import distinct
@@ -40,7 +41,7 @@ class Classes:
     reach: Reach | None = None
 
     def chances(self, scores: Array, values: Values) -> Array:
-        chances = softmax(scores * self.sharpness)
+        chances = softmax(sharpened(scores, self.sharpness))
         if self.reach:
             far = ~self.reach.reached[
                 nearest_centre(self.reach.encoder.encode(values), self.reach.centres)

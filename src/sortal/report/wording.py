@@ -187,7 +187,7 @@ def how_learnt(summary: Summary) -> str:
     )
     text += " spread to the unlabelled rows." if summary["used_unlabelled_rows"] else "."
     if summary["tested_on"] == "audit":
-        return f"{text} The figures are from {counted(summary['n_tested'], 'audit row')}, which it never saw."
+        return f"{text} The figures are from {counted(summary['n_tested'], 'audit row')}, each held out in turn."
     return text + " The figures are from cross-validation, on rows held out in turn." * bool(
         summary["tested_on"]
     )

@@ -6,6 +6,7 @@ from sortal.compute.arrays import Array
 from sortal.supervised.plain import softmax
 
 COVERAGE = 0.9
+WIDEST_GAP = 60  # between scores; a class that a fit never met is further off, and would sway all
 ROWS_A_BAND, MOST_BANDS = 300, 5
 
 
@@ -22,9 +23,17 @@ def losses(scores: Array, targets: Array, classes: int) -> Array:
     """Return each row's Brier score, once calibrated, or its squared error."""
     if not classes:
         return np.square(scores[:, 0] - targets)
-    shares = softmax(scores * sharpness_for(scores, targets))
+    shares = calibrated(scores, targets)
     shares[np.arange(len(targets)), targets] -= 1
     return np.square(shares).sum(axis=1)
+
+
+def sharpened(scores: Array, sharpness: float) -> Array:
+    return np.maximum(scores - scores.max(axis=1, keepdims=True), -WIDEST_GAP) * sharpness
+
+
+def calibrated(scores: Array, targets: Array) -> Array:
+    return softmax(sharpened(scores, sharpness_for(scores, targets)))
 
 
 def sharpness_for(scores: Array, targets: Array) -> float:
@@ -33,7 +42,7 @@ def sharpness_for(scores: Array, targets: Array) -> float:
     The targets are softened by a row's worth of doubt, so a few rows all right give no certainty.
     """
     scores, targets, doubt = scores[:5000], targets[:5000], 1 / (min(len(targets), 5000) + 2)
-    scores = np.maximum(scores - scores.max(axis=1, keepdims=True), -60)
+    scores = sharpened(scores, 1)
     others = np.sort(scores, axis=1)[:, -2]
     wanted = (1 - doubt) * scores[np.arange(len(targets)), targets] + doubt * others
     factors = np.geomspace(0.02, 12, 40)
