@@ -9,7 +9,7 @@ from sortal.cluster.kmeans import kmeans
 from sortal.compute.arrays import Array, as_points
 from sortal.compute.blocks import map_in_turn
 from sortal.discover.finding import Settings
-from sortal.discover.likeness import likeness
+from sortal.discover.likeness import likeness, with_segments
 from sortal.discover.oddities import plain_line
 from sortal.model.predictor import Reach
 from sortal.progress import announce
@@ -101,7 +101,10 @@ class Lesson:
 
     @cached_property
     def graph(self) -> Graph:
-        return Graph.of(self.space.encode(self.values))
+        points = self.space.encode(self.values)
+        if len(self.targets) < 2 * FEW_A_CLASS * self.classes:  # more draw the borders themselves
+            points = with_segments(self.space, points, self.values, self.settings)
+        return Graph.of(points)
 
     def taught(self, labelled: Array) -> tuple[Array, Array]:
         """Return the rows that these rows' labels reach, and the class that each is given."""
@@ -236,10 +239,10 @@ def _student(lesson: Lesson) -> tuple[str, Encoder, Plain]:
 
 
 def _reach(lesson: Lesson) -> Reach | None:
-    points, reached = lesson.graph.points, lesson.graph.reached(np.arange(len(lesson.targets)))
+    reached = lesson.graph.reached(np.arange(len(lesson.targets)))
     if reached.all():
         return None
-    rng = lesson.settings.generator(10)
+    points, rng = lesson.space.encode(lesson.values), lesson.settings.generator(10)
     parts = [
         kmeans(as_points(points[each]), min(REACH_CENTRES, each.sum()), rng).centres
         for each in (reached, ~reached)

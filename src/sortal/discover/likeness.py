@@ -2,10 +2,13 @@
 
 import numpy as np
 
+from sortal.compute.arrays import Array
 from sortal.discover.finding import Settings
 from sortal.discover.prepared import FEW_COLUMNS
 from sortal.discover.relevance import ties_among
+from sortal.discover.search import find_segments
 from sortal.discover.straighten import straighten
+from sortal.errors import InputError
 from sortal.table.columns import Values
 from sortal.table.encoder import Curve, Encoder, Encoding
 from sortal.table.scaling import weighted
@@ -13,6 +16,8 @@ from sortal.table.scaling import weighted
 LEAST_WEIGHT = 0.1
 ROWS = 3_000
 CATEGORY_WEIGHT = 0.5
+LEAST_SEGMENTED = 100  # rows
+SEGMENT_WEIGHT = 0.3  # of the rows' own spread: it settles border rows, and a label can overrule it
 
 
 def likeness(encoder: Encoder, values: Values, settings: Settings) -> Encoder:
@@ -40,3 +45,19 @@ def likeness(encoder: Encoder, values: Values, settings: Settings) -> Encoder:
         for each in plain
     }
     return weighted(encoder, weights)
+
+
+def with_segments(space: Encoder, points: Array, values: Values, settings: Settings) -> Array:
+    """Add an axis for each natural segment, if there are any, which moves them further apart."""
+    if len(points) < LEAST_SEGMENTED or any(each.kind == "text" for each in space.columns):
+        return points
+    try:
+        finding = find_segments("auto", space.columns, values, settings)
+    except InputError:  # the rows are too alike to be cut
+        return points
+    if finding.verdict != "natural":
+        return points
+    grouping = finding.chosen.grouping
+    segments = grouping.place(finding.chosen.encoder.encode(values)).segment
+    axes = (segments[:, None] == np.arange(grouping.k)) * points.var(axis=0).sum() ** 0.5
+    return np.hstack([points, SEGMENT_WEIGHT * axes], dtype=points.dtype)

@@ -20,6 +20,7 @@ RARE = 0.3
 PROBE_ROWS, PROBED_COLUMNS = 1_000, 60
 LEAK = 0.97  # of what there is to explain, by one column alone
 CURVE_ROWS = 3_000
+THIN_CLASS = 20  # labels; with fewer, a level curve shows only that the class is not yet learnt
 
 
 def class_figures(chances: Array, targets: Array, answer: Classes) -> dict[str, Any]:
@@ -129,9 +130,15 @@ def leaks(lesson: Lesson) -> list[str]:
 
 
 def learning_curve(lesson: Lesson, learnt: Learnt) -> dict[str, Any] | None:
-    """Fit on a quarter, a half and all of some rows, and test on others."""
+    """Fit on a quarter, a half and all of some rows, and test on others.
+
+    Classes get the Brier score, since accuracy hardly moves while a rare one is being learnt.
+    """
     count = min(len(lesson.targets), 2 * CURVE_ROWS)
-    if count < 3 * LEAST_TEST_ROWS:
+    if count < 3 * LEAST_TEST_ROWS or (
+        lesson.classes
+        and np.quantile(np.bincount(lesson.targets), 0.5, method="lower") < THIN_CLASS
+    ):
         return None
     test, train = (
         np.arange(count // 3),
@@ -145,7 +152,7 @@ def learning_curve(lesson: Lesson, learnt: Learnt) -> dict[str, Any] | None:
         )
         scores.append(
             float(
-                (found.argmax(axis=1) != truth).mean()
+                scoring.losses(found, truth, lesson.classes).mean()
                 if lesson.classes
                 else np.abs(found[:, 0] - truth).mean()
             )

@@ -62,21 +62,23 @@ def _read_sheet(run: Run, source: Any, target: str) -> pl.DataFrame:
     )
     run.other_inputs += opened.findings.paths
     sheet, name, names = opened.table.collect(), opened.findings.name, run.added_names([ROW, WHY])
-    label = (
-        match(target, sheet.columns)
-        or match("label", sheet.columns)
-        or find(target, sheet.columns, f"--target, in {name}")
-    )
+    # Without --target, `pick` adds a column of its own, though the data may have the target too.
+    added = match(run.added_names(["label"])["label"], sheet.columns)
+    if added and (identifiers(sheet[added]).count() or not match(target, sheet.columns)):
+        label = added
+    else:
+        label = find(target, sheet.columns, f"--target, in {name}")
     numbers = find(names[ROW], sheet.columns, f"{name} should be a sheet from `pick`, but")
     sheet = sheet.filter(sheet[numbers].is_not_null() | sheet[label].is_not_null())
     rows = sheet[numbers].cast(pl.Float64, strict=False)
-    cells = sheet.drop(label, numbers, names[WHY], strict=False)
+    cells = sheet.drop({label, added or label, numbers, names[WHY]}, strict=False)
     if not cells.width:
-        run.notes.append(f"{name} has only row numbers, so it could not be checked against the data.")
+        run.notes.append(
+            f"{name} has only row numbers, so it could not be checked against the data."
+        )
     is_inside = rows.is_between(0, len(run.table) - 1).fill_null(False) & (rows == rows.floor())
     if not is_inside.all() or (
-        cells.width
-        and _agreement(cells, run.table.take(rows.cast(pl.Int64).to_numpy())) < AGREEING
+        cells.width and _agreement(cells, run.table.take(rows.cast(pl.Int64).to_numpy())) < AGREEING
     ):
         raise InputError(
             f"The rows in {name} are not those of {run.source.findings.name}: it was picked from "

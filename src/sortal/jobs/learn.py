@@ -90,7 +90,8 @@ def learn(
             run, lesson, learnt, answer, audit
         )
         some = (np.arange(len(lesson.targets)) if audit is None else audit)[:RESIDUALS]
-        shown = {"x": learnt.fair[some, 0].tolist(), "y": lesson.targets[some].tolist()}
+        estimates = learnt.fair[some, 0]
+        shown = {"x": estimates.tolist(), "y": (lesson.targets[some] - estimates).tolist()}
         has_residuals = summary["figures"] and not lesson.classes
         return run.deliver(
             run.finish(rows, summary, fitted, residuals=shown if has_residuals else None)
@@ -132,7 +133,9 @@ def _answer(
         else int(counts.argmin())
     )
     labels = tuple(level.label for level in column.levels)
-    return Classes(labels, written, sharpness_of(lesson, learnt, fair), rare, threshold, learnt.reach)
+    return Classes(
+        labels, written, sharpness_of(lesson, learnt, fair), rare, threshold, learnt.reach
+    )
 
 
 def _predicted(

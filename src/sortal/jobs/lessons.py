@@ -67,7 +67,9 @@ def lesson_from(
     )
     column = roles[target].column
     if column.kind == "constant" or (column.is_category and len(column.levels) < 2):
-        raise InputError(f"{target} needs labels of at least two different values. Label more rows: `sortal pick --audit 100` adds random ones.")
+        raise InputError(
+            f"{target} needs labels of at least two different values. Label more rows: `sortal pick --audit 100` adds random ones."
+        )
     if roles[target].other_share:
         raise InputError(
             f"{target} has over {MOST_CLASSES:,} different values, too many for classes."

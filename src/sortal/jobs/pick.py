@@ -9,7 +9,7 @@ import polars as pl
 
 from sortal.compute.arrays import Array
 from sortal.discover.finding import Settings
-from sortal.discover.likeness import likeness
+from sortal.discover.likeness import likeness, with_segments
 from sortal.discover.relevance import ranks_of
 from sortal.errors import InputError
 from sortal.explain.flat_map import MAP_ROWS, flat_map
@@ -93,13 +93,14 @@ def pick(
         pool = draw_among(run.table, roles.used, roles.used, ~taken, (size, size // 4), run.seed)
         space = likeness(run.encoder(roles, pool, text_model), pool.values, settings)
         points = space.encode(pool.values)
-        worth = _unsureness(target, pool, points) if target and labelled else None
+        apart = with_segments(space, points, pool.values, settings) if wanted else points
+        worth = _unsureness(target, pool, apart) if target and labelled else None
         strata = (
             group_column(run, roles, groups).values(pool.frame)
             if groups
             else np.zeros(len(pool), int)
         )
-        chosen = _in_each(points, strata, wanted, taken[pool.positions], worth, settings)
+        chosen = _in_each(apart, strata, wanted, taken[pool.positions], worth, settings)
         picks["typical" if worth is None else "unsure"] = pool.positions[chosen]
         shown = np.r_[chosen, np.setdiff1d(np.arange(len(pool)), chosen)][:MAP_ROWS]
         places = flat_map(

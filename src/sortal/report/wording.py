@@ -146,7 +146,7 @@ def embedded(summary: Summary) -> str:
 
 def picked(summary: Summary) -> str:
     reasons = [
-        f"{count} {'at random, for the audit' if why == 'audit' else why}"
+        f"{count} {'at random (the audit)' if why == 'audit' else why}"
         for why, count in summary["reasons"].items()
     ]
     return f"{counted(len(summary['picked']), 'row')} to label: {listed(reasons)}."
@@ -175,7 +175,7 @@ def learnt(summary: Summary) -> str:
         else "it flags no row"
     )
     return (
-        f"For {target} “{found['rare_class']}”: {precision}, it finds {percent(found['recall'])} of them, and its "
+        f"For {target} “{found['rare_class']}”: {precision}, it finds {percent(found['recall'])} of those there are, and its "
         f"top tenth holds {found['top_decile_lift']:.1f} times their share. It is {accuracy}"
     )
 
