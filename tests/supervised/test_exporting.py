@@ -28,7 +28,7 @@ def problem(kind, codes, rows=300):
 @pytest.mark.parametrize("codes", [(0, 1), (0, 1, 2), (1, 3), (0, 2, 3)])
 def test_chances_match_even_where_a_class_was_not_met(kind, codes):
     matrix, targets, new = problem(kind, codes)
-    model = estimator(kind, targets, max(codes) + 1, 0).fit(matrix, targets)
+    model = estimator(kind, 4, targets, max(codes) + 1, 0).fit(matrix, targets)
     expected = np.zeros((len(new), max(codes) + 1))
     expected[:, codes] = model.predict_proba(new)
     found = softmax(export(model, max(codes) + 1).scores(new))
@@ -39,7 +39,7 @@ def test_chances_match_even_where_a_class_was_not_met(kind, codes):
 @pytest.mark.parametrize("kind", MODELS[1:])
 def test_estimates_match(kind):
     matrix, targets, new = problem(kind, None)
-    model = estimator(kind, targets, 0, 0).fit(matrix, targets)
+    model = estimator(kind, 4, targets, 0, 0).fit(matrix, targets)
     np.testing.assert_allclose(export(model, 0).scores(new)[:, 0], model.predict(new), atol=1e-5)
 
 

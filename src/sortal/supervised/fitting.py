@@ -26,10 +26,11 @@ def fit(kind: str, matrix: Array, targets: Array, classes: int, seed: int) -> Pl
     middle, scale = (
         (targets.mean(), targets.std() or 1) if not classes and kind == "network" else (0, 1)
     )
-    with warnings.catch_warnings():
+    # Ridge cannot leave one out of a single row, and then takes its first setting.
+    with warnings.catch_warnings(), np.errstate(invalid="ignore"):
         warnings.simplefilter("ignore", ConvergenceWarning)  # stopping early only regularises
         warnings.filterwarnings("ignore", "The number of unique classes")
-        model = estimator(kind, targets, classes, seed).fit(
+        model = estimator(kind, matrix.shape[1], targets, classes, seed).fit(
             matrix.copy(),  # forests refuse a read-only array that has blanks
             targets if classes else (targets - middle) / scale,
         )
@@ -42,7 +43,7 @@ def fit(kind: str, matrix: Array, targets: Array, classes: int, seed: int) -> Pl
     return plain
 
 
-def estimator(kind: str, targets: Array, classes: int, seed: int) -> Any:
+def estimator(kind: str, width: int, targets: Array, classes: int, seed: int) -> Any:
     rows, is_class = len(targets), classes > 0
     can_spare = rows >= WATCHED_ROWS and (
         not is_class or np.unique(targets, return_counts=True)[1].min() >= 10
@@ -80,10 +81,10 @@ def estimator(kind: str, targets: Array, classes: int, seed: int) -> Any:
         return growing(
             learning_rate=0.06 if classes <= 2 else 0.15,
             max_iter=rounds if classes <= 2 else rounds // 3,
-            max_leaf_nodes=int(np.clip(rows**0.5 / 6, 4, 63)),
+            max_leaf_nodes=int(np.clip(rows**0.5 / (6 if is_class else 4), 4, 63)),
             min_samples_leaf=int(np.clip(rows // 100, 2, 15)),
             l2_regularization=1.0,
-            max_features=0.5,
+            max_features=min(0.5, 4 / width**0.5),
             early_stopping=can_spare,
             n_iter_no_change=20,
             **common,

@@ -40,15 +40,15 @@ def sharpness_for(scores: Array, targets: Array) -> float:
     """Return the factor on the scores that makes their chances truest (Guo and others, 2017).
 
     The targets are softened by a row's worth of doubt, so a few rows all right give no certainty.
+    A row's loss is capped, or a class's only label, which no fit without it can get, would flatten all.
     """
-    scores, targets, doubt = scores[:5000], targets[:5000], 1 / (min(len(targets), 5000) + 2)
-    scores = sharpened(scores, 1)
-    others = np.sort(scores, axis=1)[:, -2]
-    wanted = (1 - doubt) * scores[np.arange(len(targets)), targets] + doubt * others
-    factors = np.geomspace(0.02, 12, 40)
-    fits = [
-        (factor * wanted - np.log(np.exp(factor * scores).sum(axis=1))).sum() for factor in factors
-    ]
+    scores, targets = sharpened(scores[:5000], 1), targets[:5000]
+    doubt, rows = 1 / (len(targets) + 2), np.arange(len(targets))
+    pairs = np.column_stack([scores[rows, targets], np.sort(scores, axis=1)[:, -2]])
+    factors, fits = np.geomspace(0.02, 12, 40), []
+    for factor in factors:
+        chances = np.exp(factor * pairs) / np.exp(factor * scores).sum(axis=1, keepdims=True)
+        fits.append(np.log(chances + doubt / 4).sum(axis=0) @ (1 - doubt, doubt))
     return float(factors[np.argmax(fits)])
 
 
