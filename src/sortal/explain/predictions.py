@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from sortal.compute.arrays import Array
-from sortal.discover.learning import SPREADING, Learnt, Lesson
+from sortal.discover.learning import Learnt, Lesson
 from sortal.discover.relevance import ranks_of
 from sortal.explain.outcomes import Z, wilson
 from sortal.metrics.agreement import cross_table
@@ -20,6 +20,7 @@ RARE = 0.3
 PROBE_ROWS, PROBED_COLUMNS = 1_000, 60
 LEAK = 0.97  # of what there is to explain, by one column alone
 CURVE_ROWS = 3_000
+THIN_CLASS = 20  # labels; with fewer, a level curve shows only that the class is not yet learnt
 
 
 def class_figures(chances: Array, targets: Array, answer: Classes) -> dict[str, Any]:
@@ -68,10 +69,7 @@ def doubts(lesson: Lesson, learnt: Learnt) -> Array:
     ]
     losses = [scoring.losses(each, targets, lesson.classes).mean() for each in whole]
     best = [each for each, loss in zip(whole, losses, strict=True) if loss <= 1.15 * min(losses)]
-    return 1 - np.mean(
-        [softmax(each * scoring.sharpness_for(each, targets))[rows, targets] for each in best],
-        axis=0,
-    )
+    return 1 - np.mean([scoring.calibrated(each, targets)[rows, targets] for each in best], axis=0)
 
 
 def importances(lesson: Lesson, learnt: Learnt) -> list[dict[str, Any]]:
@@ -132,9 +130,15 @@ def leaks(lesson: Lesson) -> list[str]:
 
 
 def learning_curve(lesson: Lesson, learnt: Learnt) -> dict[str, Any] | None:
-    """Fit on a quarter, a half and all of some rows, and test on others."""
+    """Fit on a quarter, a half and all of some rows, and test on others.
+
+    Classes get the Brier score, since accuracy hardly moves while a rare one is being learnt.
+    """
     count = min(len(lesson.targets), 2 * CURVE_ROWS)
-    if count < 3 * LEAST_TEST_ROWS:
+    if count < 3 * LEAST_TEST_ROWS or (
+        lesson.classes
+        and np.quantile(np.bincount(lesson.targets), 0.5, method="lower") < THIN_CLASS
+    ):
         return None
     test, train = (
         np.arange(count // 3),
@@ -143,12 +147,12 @@ def learning_curve(lesson: Lesson, learnt: Learnt) -> dict[str, Any] | None:
     sizes, scores, kind = [len(train) // 4, len(train) // 2, len(train)], [], learnt.teacher
     for size in sizes:
         found, truth = (
-            lesson.predict(kind if kind == SPREADING else learnt.kind, train[:size], test),
+            lesson.predict(kind, train[:size], test),
             lesson.targets[test],
         )
         scores.append(
             float(
-                (found.argmax(axis=1) != truth).mean()
+                scoring.losses(found, truth, lesson.classes).mean()
                 if lesson.classes
                 else np.abs(found[:, 0] - truth).mean()
             )

@@ -82,7 +82,10 @@ def _applied(summary: Summary) -> Iterator[str]:
     if "most_unusual" in summary:
         yield from _outliers(summary)
     else:
-        yield f"{summary['input']}: {counted(summary['n_rows'], 'row')}. Added: {wording.added(summary)}."
+        yield (
+            f"{summary['input']}: {counted(summary['n_rows'], 'row')}. Added: "
+            f"{wording.added(summary)}."
+        )
     for segment in summary.get("segments", [])[:MOST_SEGMENTS]:
         yield (
             f"{segment['id']}. {segment['name']}: {counted(segment['size'], 'row')} "
@@ -103,10 +106,16 @@ def _outliers(summary: Summary) -> Iterator[str]:
 
 
 def _rules(summary: Summary) -> Iterator[str]:
-    yield f"{summary['input']}: {counted(summary['n_rows'], 'basket')}, {counted(summary['n_items'], 'item')}."
+    yield (
+        f"{summary['input']}: {counted(summary['n_rows'], 'basket')}, "
+        f"{counted(summary['n_items'], 'item')}."
+    )
     yield wording.rules(summary)
     for rule in summary["rules"][:MOST_LISTED]:
-        yield f"   {rule['if']} → {rule['then']}: {percent(rule['confidence'])} of the time, {rule['lift']:.1f} times the usual; in {percent(rule['support'])} of baskets."
+        yield (
+            f"   {rule['if']} → {rule['then']}: {percent(rule['confidence'])} of the time, "
+            f"{rule['lift']:.1f} times the usual; in {percent(rule['support'])} of baskets."
+        )
 
 
 def _embedded(summary: Summary) -> Iterator[str]:
@@ -120,7 +129,10 @@ def _embedded(summary: Summary) -> Iterator[str]:
 def _picked(summary: Summary) -> Iterator[str]:
     yield _size(summary)
     yield wording.picked(summary)
-    yield f"Fill in the column {summary['label_column']}, and give the sheet to `sortal learn --labels`."
+    yield (
+        f"Fill in the column {summary['label_column']}, and give the sheet to `sortal learn "
+        "--labels`."
+    )
 
 
 def _learnt(summary: Summary) -> Iterator[str]:

@@ -52,7 +52,10 @@ def boundaries(summary: Summary) -> str:
     if len(groups) in (1, summary["k"]):
         return ""
     cuts = [listed(list(map(str, group))) for group in groups if len(group) > 1][:6]
-    return f"Only some boundaries are natural: there is no gap between segments {'; or between '.join(cuts)}."
+    return (
+        "Only some boundaries are natural: there is no gap between segments "
+        f"{'; or between '.join(cuts)}."
+    )
 
 
 def noise(summary: Summary) -> str:
@@ -62,7 +65,10 @@ def noise(summary: Summary) -> str:
         what = "have no group" if summary["job"] == "evaluate" else "are noise, in no segment"
         text = f"{rows:,} of the rows ({percent(rows / summary['n_rows'])}) {what}. "
     if summary.get("uneven_density"):
-        text += "The density is too uneven for one radius to suit all rows, which defeats DBSCAN: try --method hdbscan."
+        text += (
+            "The density is too uneven for one radius to suit all rows, which defeats DBSCAN: try "
+            "--method hdbscan."
+        )
     return text.strip()
 
 
@@ -70,8 +76,10 @@ def truth(summary: Summary) -> str:
     if not (scores := summary.get("truth")):
         return ""
     text = (
-        "Against {column}: purity {purity:.2f}, inverse purity {inverse_purity:.2f}, F-score {f_score:.2f}, "
-        "agreement under the best matching {matched_agreement:.2f}, adjusted Rand index {adjusted_rand:.2f}."
+        "Against {column}: purity {purity:.2f}, inverse purity {inverse_purity:.2f}, F-score "
+        "{f_score:.2f}, "
+        "agreement under the best matching {matched_agreement:.2f}, adjusted Rand index "
+        "{adjusted_rand:.2f}."
     ).format(**scores)
     return (
         text
@@ -82,12 +90,22 @@ def truth(summary: Summary) -> str:
 def log(summary: Summary) -> str:
     if not (facts := summary.get("log")):
         return ""
-    text = f"{counted(facts['n_lines'], 'line')} rolled up by {facts['customer']}, over the {counted(facts['window_days'], 'day')} to {facts['as_of']}."
+    text = (
+        f"{counted(facts['n_lines'], 'line')} rolled up by {facts['customer']}, over the "
+        f"{counted(facts['window_days'], 'day')} to {facts['as_of']}."
+    )
     if lines := facts["share_of_lines_without_customer"]:
         revenue = facts["share_of_revenue_without_customer"]
-        text += f" {percent(lines)} of the lines{f' and {percent(revenue)} of the revenue' if revenue else ''} have no customer, and are left out."
+        text += (
+            f" {percent(lines)} of the "
+            f"lines{f' and {percent(revenue)} of the revenue' if revenue else ''} have no "
+            "customer, and are left out."
+        )
     if facts["share_who_bought_once"] > 0.5:
-        text += f" Most customers ({percent(facts['share_who_bought_once'])}) bought only once, so there is little to tell them apart by."
+        text += (
+            f" Most customers ({percent(facts['share_who_bought_once'])}) bought only once, so "
+            "there is little to tell them apart by."
+        )
     return text + f" {counted(facts['n_lapsed'], 'customer')} bought nothing in that time." * bool(
         facts["n_lapsed"]
     )
@@ -104,7 +122,8 @@ def drift(summary: Summary) -> str:
     signs += ["the shares of the segments have moved"] * found["shares_changed"]
     if found["more_far_rows"]:
         signs.append(
-            f"{percent(found['far_share'])} of the rows are far from the old ones, up from {percent(found['far_share_before'])}"
+            f"{percent(found['far_share'])} of the rows are far from the old ones, up from "
+            f"{percent(found['far_share_before'])}"
         )
     advice = (
         "Refit the model." if found["refit"] else "The change is moderate: no need to refit yet."
@@ -123,13 +142,19 @@ def outliers(summary: Summary) -> str:
         return f"The {counted(count, 'most unusual row')}, as asked."
     if not count:
         return "No row stands apart from the rest; those below are only the most unusual."
-    return f"{counted(count, 'outlier')}: {percent(count / summary['n_rows'])} of the rows stand apart from the rest."
+    return (
+        f"{counted(count, 'outlier')}: {percent(count / summary['n_rows'])} of the rows stand "
+        "apart from the rest."
+    )
 
 
 def rules(summary: Summary) -> str:
     count = counted(summary["n_rules"], "rule")
     if summary["min_support"] is not None:
-        return f"{count} at these thresholds, from {counted(summary['n_frequent_sets'], 'frequent set')} of items."
+        return (
+            f"{count} at these thresholds, from "
+            f"{counted(summary['n_frequent_sets'], 'frequent set')} of items."
+        )
     if not summary["n_rules"]:
         return "No items go together more often than chance would explain."
     return f"{count} that neither chance nor a simpler rule explains, the surest first."
@@ -146,7 +171,7 @@ def embedded(summary: Summary) -> str:
 
 def picked(summary: Summary) -> str:
     reasons = [
-        f"{count} {'at random, for the audit' if why == 'audit' else why}"
+        f"{count} {'at random (the audit)' if why == 'audit' else why}"
         for why, count in summary["reasons"].items()
     ]
     return f"{counted(len(summary['picked']), 'row')} to label: {listed(reasons)}."
@@ -160,7 +185,10 @@ def learnt(summary: Summary) -> str:
         error, low, high, plain = (
             figure(found[key]) for key in ("error", "low", "high", "baseline")
         )
-        return f"{target} is off by {error} on average ({low} to {high}); always guessing the middle is off by {plain}."
+        return (
+            f"{target} is off by {error} on average ({low} to {high}); always guessing the middle "
+            f"is off by {plain}."
+        )
     right, low, high, plain = (
         percent(found[key]) for key in ("accuracy", "low", "high", "baseline")
     )
@@ -175,19 +203,24 @@ def learnt(summary: Summary) -> str:
         else "it flags no row"
     )
     return (
-        f"For {target} “{found['rare_class']}”: {precision}, it finds {percent(found['recall'])} of them, and its "
+        f"For {target} “{found['rare_class']}”: {precision}, it finds {percent(found['recall'])} "
+        "of those there are, and its "
         f"top tenth holds {found['top_decile_lift']:.1f} times their share. It is {accuracy}"
     )
 
 
 def how_learnt(summary: Summary) -> str:
     text = (
-        f"{summary['target']} was taken for a {summary['task']} ({summary['task_reason']}). The model is "
+        f"{summary['target']} was taken for a {summary['task']} ({summary['task_reason']}). The "
+        "model is "
         f"{summary['model']}, from {counted(summary['n_labelled'], 'label')}"
     )
     text += " spread to the unlabelled rows." if summary["used_unlabelled_rows"] else "."
     if summary["tested_on"] == "audit":
-        return f"{text} The figures are from {counted(summary['n_tested'], 'audit row')}, which it never saw."
+        return (
+            f"{text} The figures are from {counted(summary['n_tested'], 'audit row')}, each held "
+            "out in turn."
+        )
     return text + " The figures are from cross-validation, on rows held out in turn." * bool(
         summary["tested_on"]
     )
