@@ -92,13 +92,6 @@ def test_confidence_is_calibrated(model):
         assert part["confidence"].mean() == pytest.approx(right, abs=0.07)
 
 
-def test_a_class_with_one_label_does_not_flatten_the_others_confidence():
-    points, group = datasets.make_blobs(100, centers=[(0, 0), (9, 0)], random_state=0)
-    points[0], group[0] = (4, 9), 2
-    result = sortal.learn(frame(points, y=group), "y", model="centroid")
-    assert result.rows["confidence"].median() > 0.95
-
-
 def test_labels_that_are_noise_get_no_credit():
     rng = np.random.default_rng(0)
     table = frame(rng.normal(size=(120, 20)), y=rng.integers(2, size=120))

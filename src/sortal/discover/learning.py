@@ -53,12 +53,10 @@ class Lesson:
         return {each.name: self.values[each.name][rows] for each in self.columns}
 
     def encoder(self, kind: str, rows: Array) -> Encoder:
-        """Fit the scaling on these rows alone. Trees need none, and can tell a blank for themselves."""
-        values, plain = (
-            self.some(rows[:20_000]),
-            [each for each in self.columns if each.kind != "text"],
-        )
-        encodings = list(even_encoder(plain, values).encodings)
+        """Fit the scaling on these rows alone. Trees need none, and handle blanks themselves."""
+        values = self.some(rows[:20_000])
+        plain = [each for each in self.columns if each.kind != "text"]
+        encodings: list[Encoding] = list(even_encoder(plain, values).encodings)
         if kind in TREES and not self.dims:
             encodings = [
                 replace(plain_line(each.column, values[each.column.name]), blank=None)
@@ -66,9 +64,7 @@ class Lesson:
                 else each
                 for each in encodings
             ]
-        elif (
-            len(plain) == 0 and self.classes
-        ):  # a text's vector is short, and a model shrinks its weights
+        elif not plain and self.classes:  # a text's vector is short, and weights are shrunk
             return self._reduced(encoder_of([each.times(4.0) for each in self.texts]), values)
         return self._reduced(encoder_of([*encodings, *self.texts]), values)
 

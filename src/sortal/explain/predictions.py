@@ -30,7 +30,12 @@ def class_figures(chances: Array, targets: Array, answer: Classes) -> dict[str, 
         np.bincount(targets, minlength=len(answer.labels)) / len(targets),
     )
     low, high = wilson(hits := int((found == targets).sum()), count)
-    figures = {"accuracy": hits / count, "low": low, "high": high, "baseline": float(shares.max())}
+    figures: dict[str, Any] = {
+        "accuracy": hits / count,
+        "low": low,
+        "high": high,
+        "baseline": float(shares.max()),
+    }
     figures["confusion"] = cross_table(targets, found, (len(shares),) * 2).tolist()
     is_rare, said = targets == answer.rare, found == answer.rare
     if len(shares) == 2 and is_rare.any():
@@ -59,7 +64,7 @@ def number_figures(estimates: Array, targets: Array) -> dict[str, Any]:
 
 
 def doubts(lesson: Lesson, learnt: Learnt) -> Array:
-    """Return from 0 to 1 for each label: how sure the best few models, without it, are of another."""
+    """Return for each label how sure the best few models, without it, are of another."""
     targets, rows = lesson.targets, np.arange(len(lesson.targets))
     if not lesson.classes:
         errors = np.abs(learnt.unseen[:, 0] - targets)

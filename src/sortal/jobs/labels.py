@@ -1,4 +1,4 @@
-"""Find a table's labels: in a column of its own, or in a sheet that `pick` wrote and someone filled."""
+"""Find a table's labels: in a column of its own, or in a filled sheet from `pick`."""
 
 from dataclasses import dataclass, replace
 from functools import partial

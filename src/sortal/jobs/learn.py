@@ -23,6 +23,7 @@ from sortal.supervised.fitting import MODELS
 
 LISTED, RESIDUALS = 30, 1_500
 FEW_LABELS = 0.02  # of the rows; so few were more likely chosen than drawn at random
+ADVICE = f"Label at least {LEAST_TEST_ROWS} random rows: `sortal pick --audit 100`."
 
 
 def learn(
@@ -166,7 +167,7 @@ def _summary(
     ]
     alike = predictions.contradictions(lesson, prepared.positions) if lesson.classes else []
     run.notes += [
-        f"{name} alone gives {column.name} away. If it is not known beforehand, add --ignore {name}."
+        f"{name} alone gives {column.name} away. If it is only known later, add --ignore {name}."
         for name in leaks
     ]
     return {
@@ -214,19 +215,20 @@ def _classes(prepared: Prepared) -> list[dict[str, Any]]:
 def _tested(
     run: Run, lesson: Lesson, learnt: Learnt, answer: Classes | Interval, audit: Array | None
 ) -> dict[str, Any]:
-    """Picked rows are easier, or harder, than the rest, so with them only audit rows can be a test."""
+    """Picked rows are easier or harder than the rest, so beside them only audit rows count."""
     targets, scores, why_not = lesson.targets, learnt.fair, None
     if audit is not None:
         targets, scores = targets[audit], scores[audit]
         if len(audit) < LEAST_TEST_ROWS:
-            why_not = f"Picked rows are no fair test. Label at least {LEAST_TEST_ROWS} random ones too: `sortal pick --audit 100`."
+            why_not = f"Picked rows are no fair test. {ADVICE}"
     elif len(targets) < LEAST_TEST_ROWS or (
         len(targets) < FEW_LABELS * len(run.table) and len(targets) < 5 * LEAST_TEST_ROWS
     ):
-        why_not = f"{len(targets)} labels are too few to know. Label 100 random rows: `sortal pick --audit 100`."
+        why_not = f"{len(targets)} labels are too few to know. {ADVICE}"
     elif len(targets) < len(run.table):
         run.notes.append(
-            "The figures hold for rows like the labelled ones. If those were chosen rather than drawn at random, use `pick --audit`."
+            "The figures hold for rows like the labelled ones. "
+            "If those were chosen rather than drawn at random, use `pick --audit`."
         )
     if why_not:
         return {"tested_on": None, "n_tested": 0, "figures": None, "why_untested": why_not}

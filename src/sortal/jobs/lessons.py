@@ -68,7 +68,8 @@ def lesson_from(
     column = roles[target].column
     if column.kind == "constant" or (column.is_category and len(column.levels) < 2):
         raise InputError(
-            f"{target} needs labels of at least two different values. Label more rows: `sortal pick --audit 100` adds random ones."
+            f"{target} needs labels of at least two different values. "
+            "Label more rows: `sortal pick --audit 100` adds random ones."
         )
     if roles[target].other_share:
         raise InputError(

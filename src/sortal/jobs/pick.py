@@ -10,6 +10,7 @@ import polars as pl
 from sortal.compute.arrays import Array
 from sortal.discover.finding import Settings
 from sortal.discover.likeness import likeness, with_segments
+from sortal.discover.picking import covering
 from sortal.discover.relevance import ranks_of
 from sortal.errors import InputError
 from sortal.explain.flat_map import MAP_ROWS, flat_map
@@ -19,7 +20,6 @@ from sortal.jobs.options import Shared, check_whole
 from sortal.jobs.result import Result
 from sortal.jobs.run import Run, running
 from sortal.metrics.labels import as_codes
-from sortal.supervised.picking import covering
 from sortal.table.columns import as_floats, as_text, level_key
 from sortal.table.names import match
 from sortal.table.rollup import identifiers

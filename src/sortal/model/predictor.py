@@ -106,6 +106,7 @@ class PredictorModel:
         doubts = pl.Series(
             np.full(block.height, np.nan) if doubt is None else doubt.round(4)
         ).fill_nan(None)
+        columns: list[pl.Series | Array]
         if isinstance(answer, Interval):
             estimates = scores[:, 0]
             ends = (

@@ -1,5 +1,6 @@
-"""Copy scikit-learn's fitted models into plain arrays. Only this module reaches their private parts."""
+"""Copy scikit-learn's fitted models into plain arrays. Only this reaches their private parts."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -74,7 +75,7 @@ def _boosted(model: Any, classes: int) -> Trees:
     )
 
 
-def _joined(trees: list[tuple[Array, ...]], base: Array, are_votes: bool) -> Trees:
+def _joined(trees: Sequence[tuple[Array, ...]], base: Array, are_votes: bool) -> Trees:
     sizes = [len(tree[0]) for tree in trees]
     roots = np.cumsum([0, *sizes[:-1]])
     is_leaf, columns, lefts, rights, blank_left, cuts, values = map(

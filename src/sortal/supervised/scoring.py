@@ -40,7 +40,7 @@ def sharpness_for(scores: Array, targets: Array) -> float:
     """Return the factor on the scores that makes their chances truest (Guo and others, 2017).
 
     The targets are softened by a row's worth of doubt, so a few rows all right give no certainty.
-    A row's loss is capped, or a class's only label, which no fit without it can get, would flatten all.
+    A row's loss is capped, or a class's only label, which is always missed, would flatten all.
     """
     scores, targets = sharpened(scores[:5000], 1), targets[:5000]
     doubt, rows = 1 / (len(targets) + 2), np.arange(len(targets))
@@ -53,7 +53,7 @@ def sharpness_for(scores: Array, targets: Array) -> float:
 
 
 def bands_for(estimates: Array, targets: Array) -> tuple[Array, Array, Array]:
-    """Return estimates, and the errors below and above them that hold nine rows in ten (conformal)."""
+    """Return estimates, and the errors below and above them that hold nine rows in ten."""
     parts = np.array_split(
         np.argsort(estimates, kind="stable"),
         int(np.clip(len(targets) // ROWS_A_BAND, 1, MOST_BANDS)),

@@ -22,7 +22,7 @@ def covering(
     2022). `worth` weighs the rows, so that picks gather where it is high.
     """
     points, done = as_points(points), np.zeros(len(points), bool) if done is None else done
-    count = min(count, np.count_nonzero(~done))
+    count = min(count, int(np.count_nonzero(~done)))
     if not count:
         return np.empty(0, np.intp)
     k = min(count + (done.sum() if worth is None else 0), len(points))
