@@ -76,7 +76,8 @@ def dask_kmeans():
             lambda: KMeans(8, **options).fit(rows),
             {"dask-ml": lambda: dask_ml.cluster.KMeans(8, **options).fit(rows)},
             lambda own, theirs: (
-                f"spread {own.inertia_ / theirs.inertia_ - 1:+.3%}, "
+                "centres within "
+                f"{np.abs(own.cluster_centers_ - theirs.cluster_centers_).max():.0e}, "
                 f"{own.n_iter_} and {theirs.n_iter_} rounds"
             ),
         )

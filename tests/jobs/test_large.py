@@ -126,7 +126,7 @@ def test_a_large_input_streams_by_itself_and_leaves_no_blocks(people, tmp_path, 
     monkeypatch.setattr(stacking, "MOST_IN_MEMORY", 100_000)
     people.write_csv(path := tmp_path / "t.csv")
     table = open_input(path, Reading()).table
-    assert len(list((folder := table.runner.folder).iterdir())) == len(table.blocks)
+    assert any((folder := table.runner.folder).iterdir())
     del table
     assert not folder.exists()
 

@@ -25,6 +25,11 @@ class Segment:
     rule_precision: float = 0.0
     middle: Array = field(default_factory=lambda: np.zeros(0))  # of its encoded rows
     radius: float = 0.0  # their root mean square distance from that
+
+    def __post_init__(self) -> None:
+        if self.middle.ndim != 1:
+            raise ValueError("a segment's middle is one row")
+
     parts: "tuple[Segment, ...]" = ()  # those merged into it; without a rule, it has theirs
 
 

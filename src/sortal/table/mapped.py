@@ -14,6 +14,7 @@ class Mapped(mmap.mmap):
     """Has those methods of `bytes` that a plain, clean file meets. Any slice is real bytes."""
 
     path: Path
+    searched: dict[object, bool]
 
     def startswith(self, start: bytes | tuple[bytes, ...]) -> bool:
         return self[:16].startswith(start)
@@ -25,7 +26,9 @@ class Mapped(mmap.mmap):
         return bool(np.frombuffer(self, np.uint8).max() < 128)
 
     def __contains__(self, part: object) -> bool:
-        return self.find(cast(bytes, part), 0) >= 0
+        if part not in self.searched:
+            self.searched[part] = self.find(cast(bytes, part), 0) >= 0
+        return self.searched[part]
 
 
 def bytes_of(path: Path) -> bytes:
@@ -33,7 +36,7 @@ def bytes_of(path: Path) -> bytes:
         return path.read_bytes()
     with path.open("rb") as file:
         mapped = Mapped(file.fileno(), 0, access=mmap.ACCESS_READ)
-    mapped.path = path
+    mapped.path, mapped.searched = path, {}
     return cast(bytes, mapped)
 
 

@@ -3,7 +3,6 @@
 import os
 import shutil
 import tempfile
-import uuid
 import weakref
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
@@ -17,6 +16,7 @@ import psutil
 from sortal.compute.blocks import cut_every, map_blocks, thread_count
 from sortal.compute.chunks import alone
 from sortal.errors import InputError
+from sortal.table.spilled import File, Mappings, Spilled
 
 Task = tuple[Callable[..., Any], list[Any]]  # a function, and the kept blocks to call it on
 Made = tuple[Any, int, pl.Schema, Any]  # a kept block, its height and schema, and a note
@@ -31,34 +31,23 @@ class Runner:
 
     def run(self, tasks: Sequence[Task]) -> Iterator[Any]:
         """Yield each task's result, in order."""
-        for wave in cut_every(len(tasks), 2 * thread_count()):
-            yield from map_blocks(lambda task: task[0](*map(self.opened, task[1])), tasks[wave])
+        return _in_waves(self._result, tasks)
 
     def make(self, tasks: Sequence[Task]) -> Iterator[Made]:
         """Each task gives a frame, which is kept as a new block, and a note."""
+        return _in_waves(self._made, tasks)
 
-        def keeping(function: Callable[..., tuple[pl.DataFrame, Any]]) -> Callable[..., Made]:
-            def run(*blocks: pl.DataFrame) -> Made:
-                frame, note = function(*blocks)
-                return self.kept(frame), frame.height, frame.schema, note
+    def _result(self, task: Task) -> Any:
+        return task[0](*task[1])
 
-            return run
-
-        return self.run([(keeping(function), blocks) for function, blocks in tasks])
-
-    def opened(self, block: Any) -> pl.DataFrame:
-        return block
-
-    def kept(self, frame: pl.DataFrame) -> Any:
-        return frame
+    def _made(self, task: Task) -> Made:
+        frame, note = self._result(task)
+        return frame, frame.height, frame.schema, note
 
 
-class _File:
-    """A block's file, which goes when nothing refers to it any more."""
-
-    def __init__(self, path: Path, owner: "DiskRunner") -> None:
-        self.path, self.owner = path, owner
-        weakref.finalize(self, path.unlink, missing_ok=True)
+def _in_waves(work: Callable[[Task], Any], tasks: Sequence[Task]) -> Iterator[Any]:
+    for wave in cut_every(len(tasks), AHEAD * thread_count()):
+        yield from map_blocks(work, tasks[wave])
 
 
 class DiskRunner(Runner):
@@ -77,20 +66,20 @@ class DiskRunner(Runner):
         self.folder = Path(tempfile.mkdtemp(prefix=f"{FOLDER}{os.getpid()}-", dir=home))
         weakref.finalize(self, shutil.rmtree, self.folder, ignore_errors=True)
 
-    def opened(self, block: _File) -> pl.DataFrame:
-        return pl.read_ipc(block.path)
+    def _result(self, task: Task) -> Any:
+        return task[0](*(block.frame({}) for block in task[1]))
 
-    def kept(self, frame: pl.DataFrame) -> _File:
-        block = _File(self.folder / f"{uuid.uuid4().hex}.arrow", self)
+    def _made(self, task: Task) -> Made:
+        mapped: Mappings = {}
+        frame, note = task[0](*(block.frame(mapped) for block in task[1]))
         try:
-            with block.path.open("wb") as file:
-                frame.write_ipc(file)
+            block = Spilled.of(frame, File(self.folder, self), mapped)
         except OSError as error:
             raise InputError(
                 f"The table is too large for memory, and {self.folder.parent} cannot take its "
                 f"blocks ({error.strerror or error}). Set TMPDIR to a folder with more room."
             ) from None
-        return block
+        return block, frame.height, frame.schema, note
 
 
 class DaskRunner(Runner):

@@ -103,7 +103,7 @@ class Table:
         order = np.argsort(rows, kind="stable")
         parts = np.split(rows[order], np.searchsorted(rows[order], self.starts[1:-1]))
         tasks = [
-            (partial(_rows_of, part - start), [block])
+            (partial(_rows_of, part - start, self.runner.is_in_memory), [block])
             for block, start, part in zip(self.blocks, self.starts, parts, strict=False)
             if len(part)
         ]
@@ -161,8 +161,8 @@ def _whole(block: pl.DataFrame) -> pl.DataFrame:
     return block
 
 
-def _rows_of(rows: Array, block: pl.DataFrame) -> pl.DataFrame:
-    return block[rows] if 4 * len(rows) > block.height else _alone(block[rows])
+def _rows_of(rows: Array, stays: bool, block: pl.DataFrame) -> pl.DataFrame:
+    return block[rows] if stays else _alone(block[rows])
 
 
 def _alone(part: pl.DataFrame) -> pl.DataFrame:
@@ -178,4 +178,4 @@ def _part_of(
     for block in blocks:
         parts.append(conform(block.slice(offset, length)))
         offset, length = 0, length - parts[-1].height
-    return pl.concat(parts).rechunk()
+    return pl.concat(parts, rechunk=False)
