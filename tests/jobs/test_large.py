@@ -183,7 +183,7 @@ def test_s3_in_and_out(people, monkeypatch):
     store.pipe_file("shop/in/part-0.csv", people[:2_000].write_csv().encode())
     with store.open("shop/in/part-1.parquet", "wb") as file:
         people[2_000:].write_parquet(file)
-    with Client(n_workers=1, dashboard_address=None, set_as_default=False) as client:
+    with Client(n_workers=1, dashboard_address="127.0.0.1:0", set_as_default=False) as client:
         sortal.segment("s3://shop/in", 3, cluster=client.scheduler.address, output="s3://shop/out")
     parts = [pl.read_parquet(store.cat_file(each)) for each in sorted(store.find("shop/out/rows"))]
     assert_frame_equal(pl.concat(parts), expected.rows)
