@@ -169,6 +169,19 @@ def test_a_run_killed_while_writing_leaves_nothing_that_looks_finished(people, t
     assert not (tmp_path / "out").exists()
 
 
+def test_ctrl_c_leaves_no_copy_of_the_rows(people, tmp_path):
+    people.write_csv(tmp_path / "t.csv")
+    program = (
+        "import signal, sortal.jobs.result as result, sortal.cli.main as cli\n"
+        "result.write_model = lambda *_: signal.default_int_handler(2, None)\n"
+        "cli.app(['segment', 't.csv', '-k', '2', '--stream'])"
+    )
+    environment = os.environ | {"TMPDIR": str(tmp_path)}
+    run = subprocess.run([sys.executable, "-c", program], cwd=tmp_path, env=environment)
+    assert run.returncode == 130
+    assert [each.name for each in tmp_path.iterdir()] == ["t.csv"]
+
+
 def test_s3_in_and_out(people, monkeypatch):
     import fsspec
     from distributed import Client

@@ -15,6 +15,7 @@ import sortal
 from sortal.errors import InputError
 from sortal.progress import listening
 from sortal.report.terminal import printable, terminal_view
+from sortal.table.scratch import remove_own
 
 USER_ERROR, INTERRUPTED = 2, 130
 
@@ -62,6 +63,7 @@ def _exits() -> Iterator[None]:
 
 def _stop() -> None:
     print("Stopped.", file=sys.stderr, flush=True)
+    remove_own()
     os._exit(INTERRUPTED)  # without waiting for other threads
 
 

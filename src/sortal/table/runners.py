@@ -1,26 +1,22 @@
 """Who runs a map over blocks, and where the blocks are kept: in memory, on disk, or on Dask."""
 
-import os
 import shutil
-import tempfile
 import weakref
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from operator import itemgetter
-from pathlib import Path
 from typing import Any
 
 import polars as pl
-import psutil
 
 from sortal.compute.blocks import cut_every, map_blocks, thread_count
 from sortal.compute.chunks import alone
 from sortal.errors import InputError
+from sortal.table.scratch import new_folder
 from sortal.table.spilled import File, Mappings, Spilled
 
 Task = tuple[Callable[..., Any], list[Any]]  # a function, and the kept blocks to call it on
 Made = tuple[Any, int, pl.Schema, Any]  # a kept block, its height and schema, and a note
-FOLDER = "sortal-blocks-"
 AHEAD = 4  # tasks a thread, whose results may wait to be fetched
 
 
@@ -56,14 +52,7 @@ class DiskRunner(Runner):
     is_in_memory = False
 
     def __init__(self) -> None:
-        # /tmp is often held in memory itself.
-        is_better = "TMPDIR" not in os.environ and os.access("/var/tmp", os.W_OK)
-        home = Path("/var/tmp" if is_better else tempfile.gettempdir())
-        for old in home.glob(f"{FOLDER}*-*"):  # what killed runs left behind
-            owner = old.name.removeprefix(FOLDER).partition("-")[0]
-            if owner.isdigit() and not psutil.pid_exists(int(owner)):
-                shutil.rmtree(old, ignore_errors=True)
-        self.folder = Path(tempfile.mkdtemp(prefix=f"{FOLDER}{os.getpid()}-", dir=home))
+        self.folder = new_folder()
         weakref.finalize(self, shutil.rmtree, self.folder, ignore_errors=True)
 
     def _result(self, task: Task) -> Any:
