@@ -10,7 +10,7 @@ from sortal.cluster.scattered import scattered_lloyd
 from sortal.compute.arrays import Array
 from sortal.compute.chunks import Chunks, Points, over
 from sortal.compute.nearest import squared_to
-from sortal.compute.packing import ORIGIN_SAMPLE, middle_of, pack
+from sortal.compute.packing import middle_of, pack
 
 Start = str | Array | Callable[[], Array]
 NAMED_STARTS = ("k-means++", "random", "farthest")
@@ -32,7 +32,7 @@ def kmeans(
 
     `points` comes from `as_points`. `tolerance` is relative to the columns' mean variance.
     """
-    origin = middle_of(points[:: max(1, len(points) // ORIGIN_SAMPLE)])
+    origin = middle_of(points)
     rounds = _rounds(points, origin, weights)
     least_step = tolerance and tolerance * _mean_variance(points)
 

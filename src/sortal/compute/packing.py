@@ -7,6 +7,7 @@ import numpy as np
 
 from sortal.compute.arrays import CACHE_LINE, Array
 from sortal.compute.blocks import cut, map_blocks
+from sortal.compute.chunks import Points
 from sortal.compute.jit import inlined, kernel, summing
 from sortal.compute.simd import REGISTER_WORDS, prefetch
 
@@ -34,7 +35,7 @@ def rounding_error(columns: int) -> float:
     return share * (1.01 + 4 * share)  # with room for measuring on the packed values
 
 
-def middle_of(points: Array) -> Array:
+def middle_of(points: Points) -> Array:
     """Return a point amid the rows. Any would be right; a central one makes close calls rare."""
     some = points[:: max(1, len(points) // ORIGIN_SAMPLE)]
     return np.partition(some, len(some) // 2, axis=0)[len(some) // 2].astype(np.float64)

@@ -138,7 +138,7 @@ class Run:
         findings = self.source.findings
         if keep := find_all(self.shared.get("keep"), rows.schema, "--keep"):
             added = [name for name in rows.schema if name not in (*self.table.schema, *keep)]
-            rows = rows.transform(partial(_only, keep + added))
+            rows = rows.select(keep + added)
         summary = {"job": self.job, "input": findings.name, "n_rows": len(self.table), **summary}
         summary |= {"log": self.log} if self.log else {}
         summary["notes"] = [*findings.notes, *self.notes]
@@ -180,7 +180,3 @@ def _beside(
     add: Callable[..., pl.DataFrame], names: dict[str, str], block: pl.DataFrame, **start: int
 ) -> pl.DataFrame:
     return block.hstack(add(block, **start).rename(names))
-
-
-def _only(names: list[str], block: pl.DataFrame) -> pl.DataFrame:
-    return block.select(names)

@@ -23,7 +23,7 @@ USUAL_RATE, USUAL_LIFT = 0.1, 0.2  # where none is given: a rate, and a lift as 
 
 def assessed(run: Run, classes: list[str], others: list[str]) -> list[Assessed]:
     """Look at these columns alone. An amount is taken as it stands, with no stand-ins."""
-    table = run.table.transform(partial(_only, [*classes, *others]))
+    table = run.table.select([*classes, *others])
     found = assess(Input(table, run.source.findings), {}, classes)
     if pooled := [
         each.column.name for each in found if each.other_share and each.column.name in classes
@@ -40,10 +40,6 @@ def assessed(run: Run, classes: list[str], others: list[str]) -> list[Assessed]:
         else each
         for each in found
     ]
-
-
-def _only(names: list[str], block: pl.DataFrame) -> pl.DataFrame:
-    return block.select(names)
 
 
 def checked_groups(column: Column) -> Column:

@@ -8,9 +8,8 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-import psutil
-
 from sortal.errors import InputError
+from sortal.table.scratch import left_behind
 
 SUMMARY = "summary.json"  # comes last and goes first, so a folder that has it is whole
 OUTPUTS = {SUMMARY, "report.html", "model.sortal", "rows.csv", "rows.parquet", "rows.xlsx", "rows"}
@@ -70,9 +69,8 @@ def staged(folder: Path, force: bool, inputs: Collection[str]) -> Iterator[Path]
 
 def _sweep(home: Path) -> None:
     """Remove what killed runs left behind."""
-    for stage in home.glob(f"{STAGE}*-*"):
-        owner = stage.name.removeprefix(STAGE).partition("-")[0]
-        if owner.isdigit() and not psutil.pid_exists(int(owner)) and not (stage / "old").exists():
+    for stage in left_behind(home, STAGE):
+        if not (stage / "old").exists():
             shutil.rmtree(stage, ignore_errors=True)
 
 

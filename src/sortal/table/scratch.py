@@ -3,6 +3,7 @@
 import os
 import shutil
 import tempfile
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -14,13 +15,19 @@ def _home() -> Path:
     return Path("/var/tmp" if is_better else tempfile.gettempdir())  # /tmp is often in memory
 
 
-def new_folder() -> Path:
-    import psutil  # a command that streams nothing need not load it
+def left_behind(home: Path, prefix: str) -> Iterator[Path]:
+    """Yield the folders, named by a prefix and a process number, whose process is gone."""
+    import psutil  # only a sweep needs it
 
-    for old in _home().glob(f"{PREFIX}*-*"):  # what killed runs left behind
-        owner = old.name.removeprefix(PREFIX).partition("-")[0]
+    for folder in home.glob(f"{prefix}*-*"):
+        owner = folder.name.removeprefix(prefix).partition("-")[0]
         if owner.isdigit() and not psutil.pid_exists(int(owner)):
-            shutil.rmtree(old, ignore_errors=True)
+            yield folder
+
+
+def new_folder() -> Path:
+    for old in left_behind(_home(), PREFIX):
+        shutil.rmtree(old, ignore_errors=True)
     return Path(tempfile.mkdtemp(prefix=f"{PREFIX}{os.getpid()}-", dir=_home()))
 
 

@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial, reduce
-from operator import add
+from operator import add, methodcaller
 from typing import Any, TypeVar
 
 import numpy as np
@@ -97,6 +97,9 @@ class Table:
         self, function: Callable[..., pl.DataFrame], step: str | None = None, numbered: bool = False
     ) -> "Table":
         return Table.made_by(self.runner, self._tasks(function, numbered), step)
+
+    def select(self, names: list[str]) -> "Table":
+        return self.transform(methodcaller("select", names))
 
     def take(self, rows: Array) -> pl.DataFrame:
         """Return the rows at these positions, in the order given."""
