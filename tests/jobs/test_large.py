@@ -156,29 +156,25 @@ def test_a_bad_part_is_named(people, tmp_path, how):
         sortal.segment(bad.parent, **how)
 
 
-def test_a_run_killed_while_writing_leaves_nothing_that_looks_finished(people, tmp_path):
-    people.write_csv(tmp_path / "t.csv")
+def stopped_while_writing(people, folder, stop):
+    """Run a streamed command that calls `stop` before its model is written; return its status."""
+    people.write_csv(folder / "t.csv")
     program = (
-        "import os, sortal, sortal.jobs.result as result\n"
-        "result.write_model = lambda *_: os.kill(os.getpid(), 9)\n"
-        "sortal.segment('t.csv', 2, stream=True, output='out')"
+        "import os, signal, sortal.jobs.result as result, sortal.cli.main as cli\n"
+        f"result.write_model = lambda *_: {stop}\n"
+        "cli.app(['segment', 't.csv', '-k', '2', '--stream', '-o', 'out'])"
     )
-    environment = os.environ | {"TMPDIR": str(tmp_path)}
-    run = subprocess.run([sys.executable, "-c", program], cwd=tmp_path, env=environment)
-    assert run.returncode == -9
+    environment = os.environ | {"TMPDIR": str(folder)}
+    return subprocess.run([sys.executable, "-c", program], cwd=folder, env=environment).returncode
+
+
+def test_a_run_killed_while_writing_leaves_nothing_that_looks_finished(people, tmp_path):
+    assert stopped_while_writing(people, tmp_path, "os.kill(os.getpid(), 9)") == -9
     assert not (tmp_path / "out").exists()
 
 
 def test_ctrl_c_leaves_no_copy_of_the_rows(people, tmp_path):
-    people.write_csv(tmp_path / "t.csv")
-    program = (
-        "import signal, sortal.jobs.result as result, sortal.cli.main as cli\n"
-        "result.write_model = lambda *_: signal.default_int_handler(2, None)\n"
-        "cli.app(['segment', 't.csv', '-k', '2', '--stream'])"
-    )
-    environment = os.environ | {"TMPDIR": str(tmp_path)}
-    run = subprocess.run([sys.executable, "-c", program], cwd=tmp_path, env=environment)
-    assert run.returncode == 130
+    assert stopped_while_writing(people, tmp_path, "signal.default_int_handler(2, None)") == 130
     assert [each.name for each in tmp_path.iterdir()] == ["t.csv"]
 
 
