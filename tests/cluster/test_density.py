@@ -33,6 +33,21 @@ def test_dbscan_gives_the_very_labels_of_scikit_learn(points, min_samples, metri
     assert ours.core_sample_indices_.tolist() == theirs.core_sample_indices_.tolist()
 
 
+@pytest.mark.parametrize("metric", ["euclidean", "manhattan"])
+@pytest.mark.parametrize("min_samples", [4, 60])
+def test_dbscan_is_exact_where_whole_leaves_lie_within_the_radius(metric, min_samples):
+    rng = np.random.default_rng(0)
+    spreads = rng.choice([0.01, 0.05, 0.4], (30, 1))
+    points = np.vstack([rng.normal(rng.uniform(0, 6, 2), each, (100, 2)) for each in spreads])
+    weights = rng.integers(3, size=len(points))
+    ours, theirs = (
+        each(0.15, min_samples=min_samples, metric=metric).fit(points, sample_weight=weights)
+        for each in (DBSCAN, sklearn.cluster.DBSCAN)
+    )
+    assert ours.labels_.tolist() == theirs.labels_.tolist()
+    assert ours.components_.tolist() == theirs.components_.tolist()
+
+
 @pytest.mark.parametrize(
     "metric", ["cosine", "haversine", "precomputed", lambda a, b: abs(a - b).max()]
 )

@@ -78,13 +78,20 @@ def _cell(first: int, second: int) -> np.uint64:
 @inlined
 def _by_cells(cells: Array, alive: Array, tip: int, previous: int) -> tuple[int, float]:
     """On a tie the previous link wins, or the chain could go round for ever."""
-    best, least = previous, cells[_cell(tip, previous)] if previous >= 0 else np.inf
-    for place in range(len(alive)):
+    best = previous if previous >= 0 else alive[1 if alive[0] == tip else 0]
+    least, row, place = cells[_cell(tip, best)], cells[_cell(tip, 0) :], 0
+    while alive[np.uint64(place)] < tip:  # these cells lie side by side; the rest, one to a row
+        other = alive[np.uint64(place)]
+        if row[np.uint64(other)] < least:
+            best, least = other, row[np.uint64(other)]
+        place += 1
+    later = alive[place + 1 :]
+    for place in range(len(later)):
         if len(alive) > CACHED_GROUPS:
-            simd.prefetch(cells, _cell(tip, alive[min(place + LOOK_AHEAD, len(alive) - 1)]))
-        other = alive[place]
-        if other != tip and (cells[_cell(tip, other)] < least or best < 0):
-            best, least = other, cells[_cell(tip, other)]
+            simd.prefetch(cells, _cell(tip, later[min(place + LOOK_AHEAD, len(later) - 1)]))
+        distance = cells[np.uint64((later[place] * (later[place] - 1) >> 1) + tip)]
+        if distance < least:
+            best, least = later[place], distance
     return best, least
 
 
@@ -93,9 +100,11 @@ def _join_cells(groups: tuple, alive: Array, kept: int, gone: int) -> None:
     method, cells, _, sizes, _, _ = groups
     share = sizes[gone] / (sizes[kept] + sizes[gone])
     for place in range(len(alive)):
-        ahead, other = alive[min(place + LOOK_AHEAD, len(alive) - 1)], alive[place]
-        simd.prefetch(cells, _cell(kept, ahead))
-        simd.prefetch(cells, _cell(gone, ahead))
+        if len(alive) > CACHED_GROUPS:
+            ahead = alive[min(place + LOOK_AHEAD, len(alive) - 1)]
+            simd.prefetch(cells, _cell(kept, ahead))
+            simd.prefetch(cells, _cell(gone, ahead))
+        other = alive[place]
         if other != kept and other != gone:
             one, two = cells[_cell(kept, other)], cells[_cell(gone, other)]
             cells[_cell(kept, other)] = (

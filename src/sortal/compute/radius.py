@@ -26,13 +26,15 @@ from sortal.compute.unions import flatten, join, root_of, separate
 
 # Rows are linked first inside each leaf, then to the leaves just before it, then to all the rest.
 # By then most nodes are wholly inside one set, and are passed over at a glance.
-LEAF_WINDOWS = ((0, 0), (1, 24), (25, 2**40))
+LEAF_WINDOWS = ((1, 24), (25, 2**40))
 
 
 def sums_within(tree: Tree, queries: Tree, radius: float, values: Array, enough: float) -> Array:
     """Add up the (rows, n) `values` of each query's neighbours, until the first is `enough`."""
     tiles = trees.leaf_tiles(values, 0)
     sums = np.zeros((len(queries.points), values.shape[1]))
+    if queries is tree and values.shape[1] == 1:
+        _sums_in_tight_leaves(tree, radius, tiles, enough, sums)
     trees.walk_leaves(tree, queries, partial(_sums, tree, queries, radius, tiles, enough, sums))
     return sums
 
@@ -48,6 +50,8 @@ def linked_sets(tree: Tree, radius: float, member: Array) -> Array:
     """Return each row's root, where members within the radius of each other are in one set."""
     parents = separate(len(tree.points))
     roots = np.full(len(tree.tiles) * LEAF, float(EMPTY))
+    _note_roots(parents, member, roots)
+    trees.walk_leaves(tree, tree, partial(_link_within, tree, radius, roots, parents))
     for window in LEAF_WINDOWS:
         _note_roots(parents, member, roots)
         sets = roots, trees.node_groups(tree, roots), parents
@@ -60,6 +64,17 @@ def linked_sets(tree: Tree, radius: float, member: Array) -> Array:
 def _note_roots(parents: Array, member: Array, roots: Array) -> None:
     for row in range(len(parents)):
         roots[row] = parents[row] if member[row] else EMPTY
+
+
+@kernel
+def _sums_in_tight_leaves(
+    tree: Tree, radius: float, values: Array, enough: float, sums: Array
+) -> None:
+    for leaf in range(len(tree.leaf_nodes)):
+        total = simd.total(load(values, leaf * LEAF))
+        if total >= enough and trees.is_tight(tree, tree.leaf_nodes[leaf], radius):
+            for row in range(leaf * LEAF, leaf * LEAF + trees.leaf_size(tree, leaf)):
+                sums[row, 0] = total
 
 
 @kernel
@@ -76,6 +91,8 @@ def _sums(
 ) -> None:
     count = values.shape[1]
     for leaf in range(first, stop):
+        if sums[leaf * LEAF, 0] > 0:  # a tight leaf's own rows were enough
+            continue
         start(walk, queries, leaf, radius)
         waiting = (1 << trees.leaf_size(queries, leaf)) - 1
         while waiting and goes_on(walk):
@@ -120,6 +137,22 @@ def _lowest(
 
 
 @kernel
+def _link_within(
+    tree: Tree, radius: float, roots: Array, parents: Array, walk: Walk, first: int, stop: int
+) -> None:
+    for leaf in range(first, stop):
+        members, node = bits(load(roots, leaf * LEAF) >= 0), tree.leaf_nodes[leaf]
+        if members and trees.is_tight(tree, node, radius):
+            root = leaf * LEAF + simd.lowest_bit(members)
+            while members:
+                lane, members = pop_lane(members)
+                parents[leaf * LEAF + lane] = root
+        elif members:
+            enter(walk, tree, node, tree, leaf, members)
+            _link_inside(walk, radius, members, leaf * LEAF, parents)
+
+
+@kernel
 def _link(
     tree: Tree,
     radius: float,
@@ -145,9 +178,7 @@ def _link(
                 continue
             lanes = bits(gaps_to(tree, node, tree, leaf) <= radius) & members
             found = enter(walk, tree, node, tree, leaf, lanes)
-            if found == leaf:
-                _link_inside(walk, radius, members, leaf * LEAF, parents)
-            elif found != NO_LEAF:
+            if found != NO_LEAF:
                 _link_across(walk, radius, lanes, leaf * LEAF, found * LEAF, roots, parents)
 
 

@@ -20,6 +20,7 @@ from sortal.compute.simd import greater, load, multiply_add, splat, store
 SPLIT_SAMPLE = 24  # rows that are looked at to find a node's widest column
 SUBTREE_ROWS = 40_000  # a subtree this small is built by one call
 DEEPEST = 64
+ROUNDING_MARGIN = 1 - 1e-12
 NO_LEAF = -1
 MIXED, EMPTY = -1, -2  # what `node_groups` gives for a node with several groups, or none
 
@@ -111,6 +112,16 @@ def right_child(spans: Array, node: int) -> int:
 @inlined
 def leaf_size(tree: Tree, leaf: int) -> int:
     return min(LEAF, len(tree.points) - leaf * LEAF)
+
+
+@inlined
+def is_tight(tree: Tree, node: int, radius: float) -> bool:
+    """Say whether a node's box alone shows that all its rows are within `radius` of each other."""
+    across = 0.0
+    for column in range(tree.points.shape[1]):
+        side = tree.highs[node, column] - tree.lows[node, column]
+        across += side if tree.form == MANHATTAN else side * side
+    return tree.form != GOWER and across <= radius * ROUNDING_MARGIN
 
 
 @inlined

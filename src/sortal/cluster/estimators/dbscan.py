@@ -82,8 +82,11 @@ class DBSCAN(AnyMetricClusterer):
                 self.eps_ = checks.real_number(self.eps, "eps", positive=True)
             self.labels_, core = dbscan(search, self.eps_, min_samples, weights)
         self.core_sample_indices_ = np.flatnonzero(core)
-        self.components_ = rows_of(rows, self.core_sample_indices_)
         self._cores = to_keep(space, self.core_sample_indices_)
+        as_given = space.points.base is rows  # then one copy of the core rows serves both ends
+        self.components_ = (
+            self._cores.points if as_given else rows_of(rows, self.core_sample_indices_)
+        )
         return self
 
     def predict(self, X: Any) -> Array:
