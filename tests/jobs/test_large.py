@@ -2,6 +2,7 @@
 
 import json
 import os
+import pickle
 import subprocess
 import sys
 from datetime import date
@@ -14,9 +15,11 @@ from polars.testing import assert_frame_equal
 
 import sortal
 from sortal.progress import listening
-from sortal.table import pieces, source, stacking
+from sortal.table import pieces, rollup, runners, source, stacking
+from sortal.table.columns import Column
 from sortal.table.opening import open_input
 from sortal.table.reading import Reading
+from sortal.table.sampling import draw
 
 ROWS = 5_000
 
@@ -25,6 +28,8 @@ ROWS = 5_000
 def _small_blocks(monkeypatch):
     monkeypatch.setattr(pieces, "PIECE_BYTES", 60_000)
     monkeypatch.setattr(source, "BLOCK_ROWS", (1_500, 1_500))
+    monkeypatch.setattr(source, "DEALT_BLOCKS", 2)
+    monkeypatch.setattr(runners, "BATCH_BLOCKS", 2)
 
 
 @pytest.fixture(params=["streamed", "cluster"])
@@ -98,18 +103,47 @@ def test_jobs_give_the_same_answer(people, tmp_path, how, job, options):
     assert_frame_equal(pl.read_parquet(written), here.rows)
 
 
-def test_a_log_rolls_up_and_applies_the_same(tmp_path, how):
+def test_a_sample_of_much_repeated_rows_is_the_same(how):
+    rng = np.random.default_rng(0)
+    frame = pl.DataFrame({"visits": np.sort(rng.zipf(1.3, 4 * ROWS) % 5_000), "n": range(4 * ROWS)})
+    here, there = (open_input(frame, Reading(**each)).table for each in ({}, how))
+    by = [Column("visits", "number")]
+    for size in (30, 2_000, 30_000):
+        expected = draw(here, by, by, size, 1).positions
+        assert draw(there, by, by, size, 1).positions.tolist() == expected.tolist()
+
+
+def test_drawing_a_sample_fetches_far_less_than_a_byte_a_row(how, monkeypatch):
+    monkeypatch.setattr(source, "BLOCK_ROWS", (50_000, 50_000))
+    table = open_input(pl.DataFrame({"n": range(400_000)}), Reading(**how)).table
+    run, sizes = table.runner.run, []
+
+    def counting(tasks):
+        for result in run(tasks):
+            sizes.append(len(pickle.dumps(result)))
+            yield result
+
+    table.runner.run = counting
+    assert len(draw(table, [Column("n", "number")], [], 100, 0)) == 100
+    assert 0 < sum(sizes) < len(table) / 5
+
+
+@pytest.mark.parametrize("as_id", [pl.Int64, pl.Float64, pl.String, pl.Decimal(9, 0)])
+def test_a_log_rolls_up_and_applies_the_same(tmp_path, how, as_id, monkeypatch):
     rng = np.random.default_rng(0)
     log = pl.DataFrame(
         {
-            "customer": rng.integers(600, size=ROWS),
+            "buyer": pl.Series(rng.integers(600, size=ROWS)).cast(as_id),
             "date": np.datetime64("2024-01-01") + np.sort(rng.integers(365, size=ROWS)),
             "amount": rng.lognormal(3, 1, ROWS).round(2),
         }
     )
-    here, parts = sortal.segment(log, 3, per="customer"), in_parts(log, tmp_path / "parts")
-    for there in sortal.segment(parts, 3, per="customer", **how), here.apply(parts, **how):
-        assert_frame_equal(there.rows.lazy().collect(), here.rows)
+    here, parts = sortal.segment(log, 3, per="buyer"), in_parts(log, tmp_path / "parts")
+    assert here.rows["buyer"].is_sorted()
+    assert not here.rows["buyer"].dtype.is_float()
+    monkeypatch.setattr(rollup, "PILE_LINES", 1_200)
+    for there in sortal.segment(parts, 3, per="buyer", **how), here.apply(parts, **how):
+        assert_frame_equal(there.rows.collect(), here.rows)
 
 
 def test_lazy_rows_answer_queries(people, how):

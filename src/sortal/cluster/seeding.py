@@ -1,31 +1,35 @@
 """Where k-means starts."""
 
+import itertools
 import math
+from functools import partial
 
 import numpy as np
 
 from sortal.compute.arrays import Array, as_points
-from sortal.compute.chunks import Points, over
+from sortal.compute.chunks import Points, in_chunks
 from sortal.compute.distances import SQUARED, as_tiles, distance_matrix
 from sortal.compute.nearest import squared_to
 
 # A start is chosen among this many rows, or ROWS_PER_GROUP for each group if that is more.
 LEAST_SAMPLE = 16_384
 ROWS_PER_GROUP = 128
-
-
-def _squared_to(points: Points, centre: Array) -> Array:
-    parts = over(points, lambda part: squared_to(part, centre))
-    return parts[0] if len(parts) == 1 else np.concatenate(parts)
+TICKETS = 2.0**50
 
 
 def farthest_first(points: Points, k: int) -> Array:
     """Return row 0, then each time the row farthest from those taken so far."""
-    chosen, nearest = [0], np.full(len(points), np.inf)
+    chosen, chunks = [0], in_chunks(points).kept(lambda part, _: (part, np.inf))
     while len(chosen) < k:
-        np.minimum(nearest, _squared_to(points, points[chosen[-1]]), out=nearest)
-        chosen.append(int(nearest.argmax()))
+        chunks = chunks.kept(partial(_with_nearest, points[chosen[-1]]))
+        farthest = chunks.map(lambda own, cut: (-own[1].max(), cut.start + int(own[1].argmax())))
+        chosen.append(min(farthest)[1])
     return points[chosen]
+
+
+def _with_nearest(centre: Array, own: tuple[Array, Array], _: slice) -> tuple[Array, Array]:
+    part, nearest = own
+    return part, np.minimum(nearest, squared_to(part, centre))
 
 
 def random_rows(points: Points, k: int, weights: Array | None, rng: np.random.Generator) -> Array:
@@ -45,11 +49,43 @@ def start_sample(
     size = max(LEAST_SAMPLE, ROWS_PER_GROUP * k)
     if len(points) <= 2 * size:
         return points[:], weights
-    mass = np.ones(len(points)) if weights is None else weights
-    far = _squared_to(points, points[:: len(points) // size].mean(axis=0, dtype=np.float64)) * mass
-    odds = mass / mass.sum() + far / (far.sum() or 1)
-    drawn, times = np.unique(draw(odds, size, rng), return_counts=True)
-    return as_points(points[drawn]), times * mass[drawn] / odds[drawn]
+    middle = points[:: len(points) // size].mean(axis=0, dtype=np.float64)
+    chunks = in_chunks(points).kept(partial(_with_reach, middle), weights)
+    totals = np.sum(chunks.map(lambda own, _: (own[0].sum(), own[1].sum())), axis=0)
+    chunks = chunks.kept(partial(_with_tickets, [_rounded(each) or 1 for each in totals]))
+    sold = chunks.map(lambda own, cut: (cut.start, int(own[1][-1])))
+    *before, total = itertools.accumulate((tickets for _, tickets in sold), initial=0)
+    firsts = {start: first for (start, _), first in zip(sold, before, strict=True)}
+    winning = (np.sort(rng.random(size)) * total).astype(np.int64)
+    found = chunks.map(lambda own, cut: _holders(own, winning - firsts[cut.start], cut.start))
+    drawn, mass = map(np.concatenate, zip(*found, strict=True))
+    return as_points(points[drawn]), mass
+
+
+def _with_reach(middle: Array, part: Array, _: slice, weights: Array | None) -> tuple[Array, Array]:
+    mass = np.ones(len(part)) if weights is None else weights
+    return mass, squared_to(part, middle) * mass
+
+
+def _rounded(total: float) -> float:
+    """Drop the last digits, which depend on where the chunks are cut."""
+    return float(f"{total:.7g}")
+
+
+def _with_tickets(totals: list[float], own: tuple[Array, Array], _: slice) -> tuple[Array, Array]:
+    """Count the odds in whole numbers, whose running sum is the same however the rows are cut."""
+    mass, far = own
+    odds = mass / totals[0] + far / totals[1]
+    return mass, np.cumsum((odds * TICKETS).astype(np.int64))
+
+
+def _holders(chunk: tuple[Array, Array], winning: Array, start: int) -> tuple[Array, Array]:
+    """Return the rows of one chunk that hold winning tickets, and the weight that each takes."""
+    mass, running = chunk
+    own = winning[(winning >= 0) & (winning < running[-1])]
+    rows, times = np.unique(np.searchsorted(running, own, side="right"), return_counts=True)
+    tickets = running[rows] - np.where(rows, running[rows - 1], 0)
+    return start + rows, times * mass[rows] * (TICKETS / tickets)
 
 
 def plus_plus(points: Array, k: int, weights: Array | None, rng: np.random.Generator) -> Array:

@@ -91,11 +91,27 @@ class Chunks:
         )
 
 
+@dataclass(frozen=True)
+class Whole:
+    """Rows in memory, as the one chunk of all."""
+
+    part: Any
+    cut: slice
+
+    def map(self, function: Callable[[Any, slice], Any]) -> list[Any]:
+        return [function(self.part, self.cut)]
+
+    def kept(self, function: Callable[..., Any], *others: Array | None) -> "Whole":
+        return Whole(function(self.part, self.cut, *others), self.cut)
+
+
 Points = Array | Chunks
 
 
+def in_chunks(points: Points) -> Chunks | Whole:
+    return points if isinstance(points, Chunks) else Whole(points, slice(0, len(points)))
+
+
 def over(points: Points, function: Callable[[Array], Any]) -> list[Any]:
-    """Return `function` of each block of rows. An array in memory is one block."""
-    if isinstance(points, Chunks):
-        return points.map(lambda part, _: function(part))
-    return [function(points)]
+    """Return `function` of each chunk's rows."""
+    return in_chunks(points).map(lambda part, _: function(part))

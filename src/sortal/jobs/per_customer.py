@@ -4,8 +4,10 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+import numpy as np
 import polars as pl
 
+from sortal.compute.arrays import Array
 from sortal.errors import InputError
 from sortal.explain.figures import as_date, counted
 from sortal.jobs.options import pairs
@@ -66,16 +68,16 @@ def roll_up(run: Run, rollup: RollUp, as_of: object, window: int | None) -> Roll
     rollup = replace(rollup, window=window)
     kept = _only_kept(run, rollup)
     customers = replace(rollup, traits=rollup.traits + kept).customers(run.table, end)
-    if customers.is_empty():
+    if not len(customers):
         raise InputError(f"No line up to {as_date(end)} has a {rollup.customer}.")
 
     findings, money = run.source.findings, rollup.amount or rollup.price
     if money and money.unit not in ("", "year"):
         findings.units |= dict.fromkeys(("net_spend", "order_value"), money.unit)
     findings.known = _known_kinds(rollup, kept)
-    run.source = Input(Table.of(customers), findings)
+    run.source = Input(customers, findings)
     run.notes += _notes(rollup, extent, end)
-    run.log = _facts(rollup, extent, end, customers["orders"])
+    run.log = _facts(rollup, extent, end, customers)
     return rollup
 
 
@@ -124,8 +126,13 @@ def _notes(rollup: RollUp, extent: Extent, end: int) -> list[str]:
     return notes
 
 
-def _facts(rollup: RollUp, extent: Extent, end: int, orders: pl.Series) -> dict[str, Any]:
-    lapsed, once = (int((orders == count).sum()) for count in (0, 1))
+def _by_orders(customers: pl.DataFrame) -> Array:
+    """Count those with no order, with one, and with more."""
+    return np.bincount(customers["orders"].clip(0, 2), minlength=3)
+
+
+def _facts(rollup: RollUp, extent: Extent, end: int, customers: Table) -> dict[str, Any]:
+    lapsed, once, more = customers.total(_by_orders).tolist()
     unclaimed = extent.unclaimed_revenue / extent.revenue if extent.revenue > 0 else None
     return {
         "customer": rollup.customer,
@@ -137,6 +144,6 @@ def _facts(rollup: RollUp, extent: Extent, end: int, orders: pl.Series) -> dict[
         "n_lines": extent.lines,
         "share_of_lines_without_customer": extent.unclaimed / extent.lines,
         "share_of_revenue_without_customer": unclaimed,
-        "share_who_bought_once": once / max(len(orders) - lapsed, 1),
+        "share_who_bought_once": once / max(once + more, 1),
         "n_lapsed": lapsed,
     }

@@ -10,10 +10,10 @@ import polars as pl
 from sortal.errors import InputError
 from sortal.table import meanings
 from sortal.table.columns import Column, as_text
+from sortal.table.hashing import scrambled_text
 from sortal.table.kinds import SURVEY_ROWS, Assessed
 from sortal.table.names import words
 from sortal.table.rollup import CANCELLED, RollUp, identifiers
-from sortal.table.sampling import scrambled_text
 from sortal.table.source import Table
 
 MOST_MIX_LEVELS = 12

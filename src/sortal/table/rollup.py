@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import partial
+from operator import methodcaller
 
 import numpy as np
 import polars as pl
@@ -22,7 +23,9 @@ MEANINGS = {
     "returned_share": "share of the value bought that came back",
 }
 MONEY_FIGURES = ("net_spend", "order_value", "returned_share")
-MERGE_ROWS = 2_000_000  # of partial totals, before they are merged to save memory
+PILE_LINES = 1_000_000  # whose orders are merged in one place
+MOST_PILES = 256
+LOOKS_A_PILE = 100  # lines, to find ranges of customers that are even to about a tenth
 
 
 @dataclass(frozen=True)
@@ -106,15 +109,40 @@ class RollUp:
             }
         )
 
-    def customers(self, log: Table, as_of: int) -> pl.DataFrame:
-        totals: list[pl.DataFrame] = []
-        for more in log.map(partial(self._orders, as_of), "Rolling up the log"):
-            totals.append(more)
-            if sum(each.height for each in totals[1:]) > max(MERGE_ROWS, totals[0].height):
-                totals = [self._merged(pl.concat(totals), "customer", "order")]
+    def customers(self, log: Table, as_of: int) -> Table:
+        """Each range of customers is totalled apart, so that no one place holds all orders."""
+        bounds = self._bounds(log)
+        deal, merge = partial(self._dealt_orders, as_of, bounds), partial(self._customers, as_of)
+        table = log.shuffled(deal, merge, len(bounds) + 1, "Rolling up the log")
+        schema = table.schema
+        if schema[self.customer].is_float() and all(table.map(self._has_whole_ids)):
+            schema = pl.Schema({**schema, self.customer: pl.Int64()})
+        return table.recut(methodcaller("cast", schema))
+
+    def _bounds(self, log: Table) -> pl.Series:
+        """Return the customers at which to cut the log into ranges with about as many lines."""
+        piles = min(-(-len(log) // PILE_LINES), MOST_PILES)
+        rows = np.random.default_rng(0).integers(len(log), size=LOOKS_A_PILE * (piles - 1))
+        ids = identifiers(log.take(rows)[self.customer]).drop_nulls().sort()
+        return ids[(np.arange(1, piles) * len(ids) // piles)[: len(ids)]].unique().sort()
+
+    def _dealt_orders(
+        self, as_of: int, bounds: pl.Series, *blocks: pl.DataFrame
+    ) -> list[pl.DataFrame]:
+        orders = pl.concat(self._orders(as_of, block) for block in blocks)
+        if bounds.is_empty():
+            return [orders]
+        piles = orders.with_columns(pile=bounds.search_sorted(orders["customer"]))
+        found = piles.partition_by("pile", as_dict=True, include_key=False)
+        return [found.get((pile,), orders.clear()) for pile in range(len(bounds) + 1)]
+
+    def _customers(self, as_of: int, *totals: pl.DataFrame) -> pl.DataFrame:
         orders = self._merged(pl.concat(totals), "customer", "order")
         orders = orders.with_columns(orders=pl.col("lines") > 0).drop("order")
         return self._figures(self._merged(orders, "customer").sort("customer"), as_of)
+
+    def _has_whole_ids(self, customers: pl.DataFrame) -> bool:
+        return whole_if_possible(customers[self.customer]).dtype.is_integer()
 
     def _orders(self, as_of: int, block: pl.DataFrame) -> pl.DataFrame:
         day, inside = pl.col("day"), pl.col("day") > as_of - self.window
@@ -166,7 +194,7 @@ class RollUp:
         # Rounding hides the order in which the lines were added up.
         figures = {name: each.round(6) for name, each in figures.items()}
         traits = {each.name: pl.col(f"trait {at}") for at, each in enumerate(self.traits)}
-        columns = traits | figures | {self.customer: whole_if_possible(totals["customer"])}
+        columns = traits | figures | {self.customer: pl.col("customer")}
         return totals.select(columns[name].alias(name) for name in self.names)
 
 

@@ -2,10 +2,10 @@
 
 import shutil
 import weakref
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterator, Sequence
 from operator import itemgetter
-from typing import Any
+from typing import Any, NamedTuple
 
 import polars as pl
 
@@ -16,8 +16,17 @@ from sortal.table.scratch import new_folder
 from sortal.table.spilled import File, Mappings, Spilled
 
 Task = tuple[Callable[..., Any], list[Any]]  # a function, and the kept blocks to call it on
-Made = tuple[Any, int, pl.Schema, Any]  # a kept block, its height and schema, and a note
 AHEAD = 4  # tasks a thread, whose results may wait to be fetched
+BATCH_BLOCKS = 64  # on disk; one narrow column of so many blocks fits in memory
+
+
+class Kept(NamedTuple):
+    block: Any
+    height: int
+    schema: pl.Schema
+
+
+Made = tuple[list[Kept], Any]
 
 
 class Runner:
@@ -29,16 +38,20 @@ class Runner:
         """Yield each task's result, in order."""
         return _in_waves(self._result, tasks)
 
-    def make(self, tasks: Sequence[Task]) -> Iterator[Made]:
-        """Each task gives a frame, which is kept as a new block, and a note."""
+    def make(self, tasks: Sequence[Task], count: int = 1) -> Iterator[Made]:
+        """Each task gives `count` frames, which are kept as new blocks, and then a note."""
         return _in_waves(self._made, tasks)
+
+    def batches(self, blocks: Sequence[Any]) -> list[list[int]]:
+        """Put the blocks, by number, into a few batches that can each be had in one place."""
+        return [list(range(len(blocks)))]
 
     def _result(self, task: Task) -> Any:
         return task[0](*task[1])
 
     def _made(self, task: Task) -> Made:
-        frame, note = self._result(task)
-        return frame, frame.height, frame.schema, note
+        *frames, note = self._result(task)
+        return [Kept(each, each.height, each.schema) for each in frames], note
 
 
 def _in_waves(work: Callable[[Task], Any], tasks: Sequence[Task]) -> Iterator[Any]:
@@ -55,20 +68,27 @@ class DiskRunner(Runner):
         self.folder = new_folder()
         weakref.finalize(self, shutil.rmtree, self.folder, ignore_errors=True)
 
+    def batches(self, blocks: Sequence[Any]) -> list[list[int]]:
+        return [list(range(cut.start, cut.stop)) for cut in cut_every(len(blocks), BATCH_BLOCKS)]
+
     def _result(self, task: Task) -> Any:
         return task[0](*(block.frame({}) for block in task[1]))
 
     def _made(self, task: Task) -> Made:
         mapped: Mappings = {}
-        frame, note = task[0](*(block.frame(mapped) for block in task[1]))
+        *frames, note = task[0](*(block.frame(mapped) for block in task[1]))
+        return [
+            Kept(self._spilled(each, mapped), each.height, each.schema) for each in frames
+        ], note
+
+    def _spilled(self, frame: pl.DataFrame, mapped: Mappings) -> Spilled:
         try:
-            block = Spilled.of(frame, File(self.folder, self), mapped)
+            return Spilled.of(frame, File(self.folder, self), mapped)
         except OSError as error:
             raise InputError(
                 f"The table is too large for memory, and {self.folder.parent} cannot take its "
                 f"blocks ({error.strerror or error}). Set TMPDIR to a folder with more room."
             ) from None
-        return block, frame.height, frame.schema, note
 
 
 class DaskRunner(Runner):
@@ -91,11 +111,21 @@ class DaskRunner(Runner):
             futures += self._submitted(tasks[following : following + 1])
             yield futures.popleft().result()
 
-    def make(self, tasks: Sequence[Task]) -> Iterator[Made]:
-        pairs = self._submitted(tasks)
-        blocks = self._submitted([(itemgetter(0), [pair]) for pair in pairs])
-        facts = self.run([(_facts_of, [pair]) for pair in pairs])
-        return ((block, *each) for block, each in zip(blocks, facts, strict=True))
+    def make(self, tasks: Sequence[Task], count: int = 1) -> Iterator[Made]:
+        results = self._submitted(tasks)
+        blocks = [
+            self._submitted([(itemgetter(at), [result]) for at in range(count)])
+            for result in results
+        ]
+        facts = self.run([(_facts_of, [result]) for result in results])
+        for own, (shapes, note) in zip(blocks, facts, strict=True):
+            yield [Kept(block, *shape) for block, shape in zip(own, shapes, strict=True)], note
+
+    def batches(self, blocks: Sequence[Any]) -> list[list[int]]:
+        by_worker = defaultdict(list)
+        for number, worker in enumerate(self.run([(_holder, [block]) for block in blocks])):
+            by_worker[worker].append(number)
+        return list(by_worker.values())
 
 
 def runner_for(cluster: Any, streams: bool) -> Runner:
@@ -123,5 +153,13 @@ class _Call:
         return alone(self.function, *blocks)
 
 
-def _facts_of(pair: tuple[pl.DataFrame, Any]) -> tuple[int, pl.Schema, Any]:
-    return pair[0].height, pair[0].schema, pair[1]
+def _facts_of(result: tuple[Any, ...]) -> tuple[list[tuple[int, pl.Schema]], Any]:
+    *frames, note = result
+    return [(each.height, each.schema) for each in frames], note
+
+
+def _holder(_: pl.DataFrame) -> str:
+    """Dask runs a task where its block is."""
+    from distributed import get_worker
+
+    return get_worker().address

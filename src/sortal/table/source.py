@@ -19,6 +19,7 @@ from sortal.table.runners import Runner, Task
 Result = TypeVar("Result")
 BLOCK_CELLS = 2_000_000
 BLOCK_ROWS = (16_384, 131_072)  # least and most
+DEALT_BLOCKS = 8  # at once, so that a shuffle does not make too many small frames
 
 
 def block_rows(columns: int) -> int:
@@ -59,8 +60,8 @@ class Table:
         cls, runner: Runner, tasks: Sequence[Task], step: str | None = None
     ) -> tuple["Table", tuple[Any, ...]]:
         """Like `made_by`, for functions that return a note beside their block."""
-        made = _announced(runner.make(tasks), len(tasks), step)
-        blocks, heights, schemas, notes = zip(*made, strict=True)
+        kept, notes = zip(*_announced(runner.make(tasks), len(tasks), step), strict=True)
+        blocks, heights, schemas = zip(*(only for [only] in kept), strict=True)
         return cls(blocks, heights, schemas[0], runner), notes
 
     def moved(self, runner: Runner) -> "Table":
@@ -97,6 +98,24 @@ class Table:
         self, function: Callable[..., pl.DataFrame], step: str | None = None, numbered: bool = False
     ) -> "Table":
         return Table.made_by(self.runner, self._tasks(function, numbered), step)
+
+    def shuffled(
+        self,
+        deal: Callable[..., list[pl.DataFrame]],
+        merge: Callable[..., pl.DataFrame],
+        piles: int,
+        step: str | None = None,
+    ) -> "Table":
+        """Bring rows that belong together into one block.
+
+        `deal` turns a few blocks into a frame for each pile, and `merge` a pile's frames into one.
+        """
+        dealt = partial(_dealt, deal, self.runner.is_in_memory)
+        cuts = cut_every(len(self.blocks), DEALT_BLOCKS)
+        tasks = [(dealt, list(self.blocks[cut])) for cut in cuts]
+        hands = [kept for kept, _ in _announced(self.runner.make(tasks, piles), len(tasks), step)]
+        merges = [(merge, [each.block for each in pile]) for pile in zip(*hands, strict=True)]
+        return Table.made_by(self.runner, merges, step)
 
     def select(self, names: list[str]) -> "Table":
         return self.transform(methodcaller("select", names))
@@ -151,6 +170,10 @@ class Table:
 
 def _unnoted(make: Callable[..., pl.DataFrame], *blocks: pl.DataFrame) -> tuple[pl.DataFrame, None]:
     return make(*blocks), None
+
+
+def _dealt(deal: Callable[..., list[pl.DataFrame]], stays: bool, *blocks: pl.DataFrame) -> tuple:
+    return *(each if stays else _alone(each) for each in deal(*blocks)), None
 
 
 def _announced(results: Iterator[Result], count: int, step: str | None) -> Iterator[Result]:
