@@ -3,6 +3,7 @@
 import subprocess
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -41,19 +42,41 @@ def measured(*words):
     return time.perf_counter() - start, peak / 1e9
 
 
+def write_log(folder, count):
+    """Every line is an order of its own, and a customer has six: the most to total and to keep."""
+    folder.mkdir()
+    for part in range(count):
+        rng = np.random.default_rng(part)
+        whole = partial(rng.integers, size=PART_ROWS)
+        pl.DataFrame(
+            {
+                "customer_id": "C" + pl.Series(whole(count * PART_ROWS // 6)).cast(pl.String),
+                "order_id": part * PART_ROWS + np.arange(PART_ROWS),
+                "date": np.datetime64("2025-01-01") + whole(700),
+                "quantity": 1 + rng.poisson(2, PART_ROWS),
+                "unit_price": rng.lognormal(2, 1, PART_ROWS).round(2),
+                "channel": pl.Series(["web", "app", "shop"])[whole(3)],
+                **{f"detail_{at}": rng.normal(size=PART_ROWS).round(3) for at in range(9)},
+            }
+        ).write_parquet(folder / f"part-{part:02}.parquet", compression="snappy")
+
+
 def streaming(folder):
-    write_parts(folder / "in", 30)
-    found = {}
-    for label, parts, how in (
-        ("3M rows in memory", "0[0-2]", "--no-stream"),
-        ("3M rows streamed", "0[0-2]", "--stream"),
-        ("10M rows in memory", "0?", "--no-stream"),
-        ("10M rows streamed", "0?", "--stream"),
-        ("30M rows streamed", "??", "--stream"),
-    ):
-        data = folder / "in" / f"part-{parts}.parquet"
-        found[label] = measured("segment", data, how, "-o", folder / "out")
-        print("| `segment`, {} | {:.1f} s | | | | {:.2f} GB |".format(label, *found[label]))
+    def show(label, *words, output="out"):
+        seconds, peak = measured(*words, "-o", folder / output)
+        print(f"| {label} | {seconds:.1f} s | | | | {peak:.2f} GB |", flush=True)
+
+    write_parts(rows := folder / "rows", 30)
+    for millions, parts in ((3, "0[0-2]"), (10, "0?")):
+        for how in ("--no-stream", "--stream"):
+            show(f"`segment {how}`, {millions}M rows", "segment", rows / f"part-{parts}.*", how)
+    show("`segment`, 30M rows", "segment", rows, output="model")
+    show("`apply`, 30M rows", "apply", folder / "model", rows)
+    show("`evaluate`, 30M rows", "evaluate", rows, "--groups", "plan")
+    show("`outliers`, 30M rows", "outliers", rows)
+    show("`embed --method pca`, 30M rows", "embed", rows, "--method", "pca")
+    write_log(log := folder / "log", 30)
+    show("`segment --per`, 30M lines of 5M customers", "segment", log, "--per", "customer_id")
 
 
 def dask_kmeans():

@@ -13,7 +13,7 @@ from sortal.compute.blocks import cut_every, map_blocks, thread_count
 from sortal.compute.chunks import alone
 from sortal.errors import InputError
 from sortal.table.scratch import new_folder
-from sortal.table.spilled import File, Mappings, Spilled
+from sortal.table.spilled import Desk, File
 
 Task = tuple[Callable[..., Any], list[Any]]  # a function, and the kept blocks to call it on
 AHEAD = 4  # tasks a thread, whose results may wait to be fetched
@@ -72,18 +72,16 @@ class DiskRunner(Runner):
         return [list(range(cut.start, cut.stop)) for cut in cut_every(len(blocks), BATCH_BLOCKS)]
 
     def _result(self, task: Task) -> Any:
-        return task[0](*(block.frame({}) for block in task[1]))
+        return task[0](*map(Desk().read, task[1]))
 
     def _made(self, task: Task) -> Made:
-        mapped: Mappings = {}
-        *frames, note = task[0](*(block.frame(mapped) for block in task[1]))
-        return [
-            Kept(self._spilled(each, mapped), each.height, each.schema) for each in frames
-        ], note
+        desk = Desk()
+        *frames, note = task[0](*map(desk.read, task[1]))
+        return [self._kept(each, desk) for each in frames], note
 
-    def _spilled(self, frame: pl.DataFrame, mapped: Mappings) -> Spilled:
+    def _kept(self, frame: pl.DataFrame, desk: Desk) -> Kept:
         try:
-            return Spilled.of(frame, File(self.folder, self), mapped)
+            return Kept(desk.write(frame, File(self.folder, self)), frame.height, frame.schema)
         except OSError as error:
             raise InputError(
                 f"The table is too large for memory, and {self.folder.parent} cannot take its "

@@ -1,20 +1,21 @@
-"""A block of rows on disk.
+"""A block of rows on disk, kept so that a pass over it costs little more than one in memory.
 
-Numbers without blanks are kept as they are, so a pass maps them and need not copy. A block made
-from others points to their numbers and does not write them again. Other columns are kept as Arrow.
+A block made from others points to what it has in common with them, and writes only the rest.
 """
 
 import uuid
 import weakref
 from dataclasses import dataclass
 from pathlib import Path
+from typing import IO, NamedTuple
 
 import numpy as np
 import polars as pl
 
 from sortal.compute.arrays import Array
 
-PLAIN: dict[object, type] = {pl.Float64: np.float64, pl.Int64: np.int64}
+MAPPED_TYPES = pl.Float64, pl.Float32, pl.Int64, pl.Int32
+GLIMPSE = 1_000  # cells, which show whether a column's texts repeat
 
 
 class File:
@@ -25,54 +26,101 @@ class File:
         weakref.finalize(self, self.path.unlink, missing_ok=True)
 
 
-Mappings = dict[File, Array]
-Stretch = tuple[File, slice]
+class Stretch(NamedTuple):
+    file: File
+    span: slice
 
 
 @dataclass(frozen=True)
-class Spilled:
-    schema: pl.Schema
-    numbers: dict[str, list[Stretch]]
-    rest: Stretch
+class _Numbers:
+    """With no blanks, so that they can be used where they lie."""
 
-    @classmethod
-    def of(cls, frame: pl.DataFrame, file: File, mapped: Mappings) -> "Spilled":
+    dtype: np.dtype
+    stretches: list[Stretch]
+
+    def cells(self, desk: "Desk") -> pl.Series:
+        chunks = (pl.Series(desk.bytes_at(each).view(self.dtype)) for each in self.stretches)
+        return pl.concat(chunks, rechunk=False)
+
+
+@dataclass(frozen=True)
+class _Arrow:
+    stretch: Stretch
+
+    def cells(self, desk: "Desk") -> pl.Series:
+        return pl.read_ipc(desk.bytes_at(self.stretch).tobytes()).to_series()
+
+
+@dataclass(frozen=True)
+class _Coded:
+    """Repeated texts, which take a tenth of the time to look up that they would to read."""
+
+    codes: _Numbers
+    texts: _Arrow
+
+    def cells(self, desk: "Desk") -> pl.Series:
+        return self.texts.cells(desk).gather(self.codes.cells(desk))
+
+
+Stored = _Numbers | _Arrow | _Coded
+Spilled = dict[str, Stored]
+
+
+class Desk:
+    """Reads and writes the blocks of one task, and remembers what it has read."""
+
+    def __init__(self) -> None:
+        self.mapped: dict[File, Array] = {}
+        self.seen: dict[str, tuple[pl.Series, Stored]] = {}
+
+    def read(self, block: Spilled) -> pl.DataFrame:
+        own = {name: (each.cells(self).alias(name), each) for name, each in block.items()}
+        self.seen |= own
+        return pl.DataFrame([cells for cells, _ in own.values()])
+
+    def bytes_at(self, stretch: Stretch) -> Array:
+        if stretch.file not in self.mapped:
+            self.mapped[stretch.file] = np.asarray(np.memmap(stretch.file.path, mode="r"))
+        return self.mapped[stretch.file][stretch.span]
+
+    def write(self, frame: pl.DataFrame, file: File) -> Spilled:
         with file.path.open("wb") as stream:
+            return {cells.name: self._stored(cells, _Writer(file, stream)) for cells in frame}
 
-            def written(data: memoryview) -> Stretch:
-                start = stream.tell()
-                return file, slice(start, start + stream.write(data))
+    def _stored(self, cells: pl.Series, writer: "_Writer") -> Stored:
+        if cells.dtype in MAPPED_TYPES and len(cells) and not cells.has_nulls():
+            chunks = [np.ascontiguousarray(each.to_numpy()) for each in cells.get_chunks()]
+            stretches = [self._found(each) or writer.put(each.data) for each in chunks]
+            return _Numbers(chunks[0].dtype, stretches)
+        before, stored = self.seen.get(cells.name, (None, None))
+        if stored and before is not None and cells.equals(before, check_dtypes=True):
+            return stored
+        if cells.dtype == pl.String and 4 * cells.head(GLIMPSE).n_unique() < GLIMPSE < len(cells):
+            return writer.coded(cells)
+        return writer.arrow(cells)
 
-            def kept(chunk: pl.Series) -> Stretch:
-                values = np.ascontiguousarray(chunk.to_numpy())
-                return _found_in(mapped, values) or written(values.data)
-
-            numbers = {
-                cells.name: [kept(chunk) for chunk in cells.get_chunks()]
-                for cells in frame
-                if cells.dtype in PLAIN and len(cells) and not cells.has_nulls()
-            }
-            rest = written(frame.drop(numbers).write_ipc(None).getbuffer())
-        return cls(frame.schema, numbers, rest)
-
-    def frame(self, mapped: Mappings) -> pl.DataFrame:
-        """`mapped` gains the files that the frame lies in."""
-
-        def data(file: File, span: slice) -> Array:
-            if file not in mapped:
-                mapped[file] = np.asarray(np.memmap(file.path, mode="r"))
-            return mapped[file][span]
-
-        columns = pl.read_ipc(data(*self.rest).tobytes()).to_dict()
-        for name, stretches in self.numbers.items():
-            plain = PLAIN[self.schema[name]]
-            chunks = (pl.Series(name, data(*each).view(plain)) for each in stretches)
-            columns[name] = pl.concat(chunks, rechunk=False)
-        return pl.DataFrame([columns[name] for name in self.schema])
+    def _found(self, values: Array) -> Stretch | None:
+        for file, data in self.mapped.items():
+            if 0 <= (start := values.ctypes.data - data.ctypes.data) <= len(data) - values.nbytes:
+                return Stretch(file, slice(start, start + values.nbytes))
+        return None
 
 
-def _found_in(mapped: Mappings, values: Array) -> Stretch | None:
-    for file, data in mapped.items():
-        if 0 <= (start := values.ctypes.data - data.ctypes.data) <= len(data) - values.nbytes:
-            return file, slice(start, start + values.nbytes)
-    return None
+class _Writer(NamedTuple):
+    file: File
+    stream: IO[bytes]
+
+    def put(self, data: memoryview) -> Stretch:
+        self.stream.write(bytes(-self.stream.tell() % 8))  # numbers must be aligned
+        start = self.stream.tell()
+        return Stretch(self.file, slice(start, start + self.stream.write(data)))
+
+    def arrow(self, cells: pl.Series) -> _Arrow:
+        return _Arrow(self.put(cells.to_frame().write_ipc(None).getbuffer()))
+
+    def coded(self, cells: pl.Series) -> _Coded:
+        texts = cells.unique().drop_nulls()
+        codes = cells.cast(pl.Enum(texts)).to_physical().cast(pl.UInt32).fill_null(len(texts))
+        small = codes.to_numpy().astype(np.min_scalar_type(len(texts)))
+        with_blank = pl.Series([*texts, None], dtype=pl.String)
+        return _Coded(_Numbers(small.dtype, [self.put(small.data)]), self.arrow(with_blank))
