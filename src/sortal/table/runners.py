@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from sortal.compute.blocks import cut_every, map_blocks, thread_count
+from sortal.compute.blocks import cut_every, map_blocks, thread_count, using_threads
 from sortal.compute.chunks import alone
 from sortal.errors import InputError
 from sortal.table.scratch import new_folder
@@ -17,7 +17,9 @@ from sortal.table.spilled import Desk, File
 
 Task = tuple[Callable[..., Any], list[Any]]  # a function, and the kept blocks to call it on
 AHEAD = 4  # tasks a thread, whose results may wait to be fetched
-BATCH_BLOCKS = 64  # on disk; one narrow column of so many blocks fits in memory
+# On disk, these bound the memory whatever the number of cores.
+BATCH_BLOCKS = 32
+MOST_OPEN_BLOCKS = 16
 
 
 class Kept(NamedTuple):
@@ -36,11 +38,11 @@ class Runner:
 
     def run(self, tasks: Sequence[Task]) -> Iterator[Any]:
         """Yield each task's result, in order."""
-        return _in_waves(self._result, tasks)
+        return self._in_waves(self._result, tasks)
 
     def make(self, tasks: Sequence[Task], count: int = 1) -> Iterator[Made]:
         """Each task gives `count` frames, which are kept as new blocks, and then a note."""
-        return _in_waves(self._made, tasks)
+        return self._in_waves(self._made, tasks)
 
     def batches(self, blocks: Sequence[Any]) -> list[list[int]]:
         """Put the blocks, by number, into a few batches that can each be had in one place."""
@@ -53,10 +55,15 @@ class Runner:
         *frames, note = self._result(task)
         return [Kept(each, each.height, each.schema) for each in frames], note
 
+    def _threads(self, tasks: Sequence[Task]) -> int:
+        return thread_count()
 
-def _in_waves(work: Callable[[Task], Any], tasks: Sequence[Task]) -> Iterator[Any]:
-    for wave in cut_every(len(tasks), AHEAD * thread_count()):
-        yield from map_blocks(work, tasks[wave])
+    def _in_waves(self, work: Callable[[Task], Any], tasks: Sequence[Task]) -> Iterator[Any]:
+        threads = self._threads(tasks)
+        for wave in cut_every(len(tasks), AHEAD * threads):
+            with using_threads(threads):
+                results = map_blocks(work, tasks[wave])
+            yield from results
 
 
 class DiskRunner(Runner):
@@ -70,6 +77,11 @@ class DiskRunner(Runner):
 
     def batches(self, blocks: Sequence[Any]) -> list[list[int]]:
         return [list(range(cut.start, cut.stop)) for cut in cut_every(len(blocks), BATCH_BLOCKS)]
+
+    def _threads(self, tasks: Sequence[Task]) -> int:
+        # A task with no block reads a piece of a file, which is as large as two.
+        blocks = max((len(on) or 2 for _, on in tasks), default=1)
+        return min(thread_count(), max(MOST_OPEN_BLOCKS // blocks, 2))
 
     def _result(self, task: Task) -> Any:
         return task[0](*map(Desk().read, task[1]))
