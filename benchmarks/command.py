@@ -8,11 +8,9 @@ from pathlib import Path
 
 import polars as pl
 
-from benchmarks.timing import best_time, race
+from benchmarks import alternatives
+from benchmarks.timing import SORTAL, best_time, race
 from sortal.jobs import shop
-
-SORTAL = Path(sys.executable).with_name("sortal")
-SCRIPT = Path(__file__).with_name("usual_script.py")
 
 
 def call(*words):
@@ -30,8 +28,8 @@ def run():
         for rows, goal in ((10**6, 5), (1_500, 1)):
             shop.customers(rows, seed=1).write_csv(file := folder / "customers.csv")
             ours = partial(call, SORTAL, "segment", file, "-o", folder / "out", "--force")
-            script = partial(call, sys.executable, SCRIPT, file, folder / "peer.csv")
-            peers = {"pandas and scikit-learn": script}
+            words = sys.executable, alternatives.__file__, "segment", file, folder / "peer.csv"
+            peers = {"pandas and scikit-learn": partial(call, *words)}
             race(
                 f"`sortal segment`, {rows:,} rows", goal, ours, peers, partial(segments_in, folder)
             )

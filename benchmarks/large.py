@@ -10,8 +10,7 @@ import numpy as np
 import polars as pl
 import psutil
 
-from benchmarks.command import SORTAL
-from benchmarks.timing import blobs, race
+from benchmarks.timing import SORTAL, blobs, race
 
 PART_ROWS = 1_000_000
 

@@ -1,9 +1,12 @@
 """Run contenders in turn, and print a row of the table."""
 
+import sys
 import time
+from pathlib import Path
 
 import numpy as np
 
+SORTAL = Path(sys.executable).with_name("sortal")
 ENOUGH_SECONDS = 3
 MOST_RUNS = 7
 
@@ -17,11 +20,11 @@ def blobs(rows, columns, groups, apart, dtype=np.float64, seed=0):
     return (centres[labels] + noise).astype(dtype), labels
 
 
-def best_time(work):
+def best_time(work, most_runs=MOST_RUNS):
     """Return the shortest of several runs, and the last result."""
     times = []
     time.sleep(0.2)  # the last contender's threads may still be spinning
-    while len(times) < MOST_RUNS and sum(times) < ENOUGH_SECONDS:
+    while len(times) < most_runs and sum(times) < ENOUGH_SECONDS:
         start = time.perf_counter()
         result = work()
         times.append(time.perf_counter() - start)
