@@ -1,5 +1,6 @@
 """In memory, streamed and on a cluster, the same rows give the same answer."""
 
+import gzip
 import json
 import os
 import pickle
@@ -15,7 +16,7 @@ from polars.testing import assert_frame_equal
 
 import sortal
 from sortal.progress import listening
-from sortal.table import pieces, rollup, runners, source, stacking
+from sortal.table import limits, pieces, rollup, runners, source, stacking
 from sortal.table.columns import Column
 from sortal.table.opening import open_input
 from sortal.table.reading import Reading
@@ -81,6 +82,18 @@ def test_each_format_is_cut_and_rejoined(people, tmp_path, how, writer):
     assert len(pieces.pieces_of(stacking.expand(str(path))[0][0], Reading(), cut.runner)) > 2
     assert_frame_equal(cut.collect(), whole.collect())
     assert cut.heights == whole.heights
+
+
+def test_a_large_gzip_file_is_never_held_whole(people, tmp_path, monkeypatch):
+    (path := tmp_path / "t.csv.gz").write_bytes(
+        packed := gzip.compress(people.write_csv().encode())
+    )
+    whole = open_input(path, Reading()).table.collect()
+    monkeypatch.setattr(limits, "MOST_UNPACKED_BYTES", 1_000)
+    assert_frame_equal(open_input(path, Reading(stream=True)).table.collect(), whole)
+    path.write_bytes(packed[:-100])
+    with pytest.raises(sortal.InputError, match=r"t\.csv\.gz is damaged"):
+        open_input(path, Reading(stream=True))
 
 
 @pytest.mark.parametrize(

@@ -79,9 +79,8 @@ def _by_matrix(space: Space, is_average: bool) -> list[Edges]:
     heights = np.empty(0)
     if count > FEW_GROUPS:
         distances, nearest = search_in(space).nearest(None, 2)
-        kept, gone = _mutual(
-            np.where(nearest[:, 0] == np.arange(count), nearest[:, 1], nearest[:, 0])
-        )
+        is_itself = nearest[:, 0] == np.arange(count)  # or else a repeat of it came first
+        kept, gone = _mutual(np.where(is_itself, nearest[:, 1], nearest[:, 0]))
         heights = distances[kept, 1]
     rows = np.r_[kept, np.delete(np.arange(count), np.r_[kept, gone])]
     _require_matrix(len(rows), count, "")

@@ -1,5 +1,7 @@
 """The nearest-neighbour chain (Benzécri, 1982): follow nearest groups until two are mutual."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from sortal.compute import simd
@@ -14,11 +16,19 @@ WARD, AVERAGE, COMPLETE = range(3)
 LOOK_AHEAD, CACHED_GROUPS = 24, 600
 
 
+class _Groups(NamedTuple):
+    method: int
+    cells: Array  # the distances; for Ward's linkage, the means in tiles
+    shares: Array  # one over each size, and NaN for a group that is gone
+    sizes: Array
+    columns: int
+    spill: Array  # room for one vector
+
+
 def ward(means: Array, sizes: Array) -> Edges:
     """The heights are what each merge adds to the spread."""
-    return _merge_all(
-        WARD, leaf_tiles(means, 0).reshape(-1), padded(1 / sizes, np.nan), sizes, means.shape[1]
-    )
+    tiles, shares = leaf_tiles(means, 0).reshape(-1), padded(1 / sizes, np.nan)
+    return _merge_all(WARD, tiles, shares, sizes, means.shape[1])
 
 
 def by_matrix(matrix: Array, sizes: Array, is_average: bool) -> Edges:
@@ -30,7 +40,7 @@ def _merge_all(method: int, cells: Array, shares: Array, sizes: Array, columns: 
     count = len(sizes)
     ends, heights = np.empty((2, count - 1), np.int64), np.empty(count - 1)
     links, alive = np.zeros(count + 1, np.int64), np.arange(count)  # the chain's length comes last
-    groups = method, cells, shares, sizes.copy(), columns, np.empty(DOUBLES)
+    groups = _Groups(method, cells, shares, sizes.copy(), columns, np.empty(DOUBLES))
     map_in_turn(
         lambda some: _merge(groups, links, alive, some.start, some.stop, ends, heights),
         cut(count - 1, count * (4 * columns or 200)),
@@ -40,21 +50,19 @@ def _merge_all(method: int, cells: Array, shares: Array, sizes: Array, columns: 
 
 @kernel
 def _merge(
-    groups: tuple, links: Array, alive: Array, first: int, stop: int, ends: Array, heights: Array
+    groups: _Groups, links: Array, alive: Array, first: int, stop: int, ends: Array, heights: Array
 ) -> None:
-    length = links[-1]
+    length, is_ward = links[-1], groups.method == WARD
     for merge in range(first, stop):
         left = alive[: len(alive) - merge]
         if not length:
             links[0], length = left[0], 1
         while True:
             tip, previous = links[length - 1], links[length - 2] if length > 1 else -1
-            is_ward = groups[0] == WARD
-            nearest, height = (
-                _by_means(groups, tip, previous)
-                if is_ward
-                else _by_cells(groups[1], left, tip, previous)
-            )
+            if is_ward:
+                nearest, height = _by_means(groups, tip, previous)
+            else:
+                nearest, height = _by_cells(groups.cells, left, tip, previous)
             if nearest == previous:
                 break
             links[length] = nearest
@@ -62,8 +70,11 @@ def _merge(
         length -= 2
         kept, gone = min(tip, previous), max(tip, previous)
         ends[0, merge], ends[1, merge], heights[merge] = kept, gone, height
-        _join_means(groups, kept, gone) if is_ward else _join_cells(groups, left, kept, gone)
-        groups[3][kept] += groups[3][gone]
+        if is_ward:
+            _join_means(groups, kept, gone)
+        else:
+            _join_cells(groups, left, kept, gone)
+        groups.sizes[kept] += groups.sizes[gone]
         for place in range(len(left) - 1):
             left[place] = left[place + 1] if left[place] >= gone else left[place]
     links[-1] = length
@@ -96,8 +107,8 @@ def _by_cells(cells: Array, alive: Array, tip: int, previous: int) -> tuple[int,
 
 
 @inlined
-def _join_cells(groups: tuple, alive: Array, kept: int, gone: int) -> None:
-    method, cells, _, sizes, _, _ = groups
+def _join_cells(groups: _Groups, alive: Array, kept: int, gone: int) -> None:
+    method, cells, sizes = groups.method, groups.cells, groups.sizes
     share = sizes[gone] / (sizes[kept] + sizes[gone])
     for place in range(len(alive)):
         if len(alive) > CACHED_GROUPS:
@@ -119,18 +130,16 @@ def _place(group: int, columns: int) -> int:
 
 
 @inlined
-def _by_means(groups: tuple, tip: int, previous: int) -> tuple[int, float]:
-    _, cells, shares, _, columns, spill = groups
+def _by_means(groups: _Groups, tip: int, previous: int) -> tuple[int, float]:
+    cells, shares, columns, spill = groups.cells, groups.shares, groups.columns, groups.spill
     own, share = _place(tip, columns), shares[tip]
     best, least, tie = -1, np.inf, np.inf
     shares[tip] = np.nan
     for first in range(0, len(shares), DOUBLES):
         squared = splat(cells, 0)
         for column in range(columns):
-            gap = (
-                load(cells, first * columns + column * DOUBLES)
-                - cells[np.uint64(own + column * DOUBLES)]
-            )
+            at = column * DOUBLES
+            gap = load(cells, first * columns + at) - cells[np.uint64(own + at)]
             squared = multiply_add(gap, gap, squared)
         costs = squared / (load(shares, first) + share)
         simd.store(spill, 0, costs)
@@ -145,13 +154,9 @@ def _by_means(groups: tuple, tip: int, previous: int) -> tuple[int, float]:
 
 
 @inlined
-def _join_means(groups: tuple, kept: int, gone: int) -> None:
-    _, cells, shares, sizes, columns, _ = groups
-    size = sizes[kept] + sizes[gone]
-    for column in range(columns):
-        one, other = (
-            _place(kept, columns) + column * DOUBLES,
-            _place(gone, columns) + column * DOUBLES,
-        )
-        cells[one] += (cells[other] - cells[one]) * (sizes[gone] / size)
-    shares[kept], shares[gone] = 1 / size, np.nan
+def _join_means(groups: _Groups, kept: int, gone: int) -> None:
+    cells, sizes, columns = groups.cells, groups.sizes, groups.columns
+    size, one, other = sizes[kept] + sizes[gone], _place(kept, columns), _place(gone, columns)
+    for at in range(0, columns * DOUBLES, DOUBLES):
+        cells[one + at] += (cells[other + at] - cells[one + at]) * (sizes[gone] / size)
+    groups.shares[kept], groups.shares[gone] = 1 / size, np.nan

@@ -28,11 +28,10 @@ class Splits(NamedTuple):
 
     def place(self, points: Array, k: int) -> Array:
         labels = np.zeros(len(points), np.intp)
-        for new, (parent, centres) in enumerate(
-            zip(self.parents[: k - 1], self.centres, strict=False), 1
-        ):
+        for split, parent in enumerate(self.parents[: k - 1]):
             if len(rows := np.flatnonzero(labels == parent)):
-                labels[rows[nearest_centre(as_points(points[rows]), centres) == 1]] = new
+                sides = nearest_centre(as_points(points[rows]), self.centres[split])
+                labels[rows[sides == 1]] = split + 1
         return labels
 
     def linkage(self) -> Array:

@@ -56,9 +56,8 @@ def select(
     else:
         chosen = _most_lasting(tree, allow_single, max_size)
     if epsilon:
-        chosen = _no_closer_than(
-            epsilon, tree, _owners(tree, chosen) == np.arange(len(chosen)), allow_single
-        )
+        topmost = _owners(tree, chosen) == np.arange(len(chosen))
+        chosen = _no_closer_than(epsilon, tree, topmost, allow_single)
     owners = _owners(tree, chosen)
     kept, owner = np.flatnonzero(owners == np.arange(len(owners))), owners[tree.last_group]
     deaths = np.zeros(len(owners))
@@ -83,9 +82,9 @@ def _most_lasting(tree: Condensed, allow_single: bool, max_size: float) -> Array
     allowed = (tree.sizes <= max_size).tolist()
     allowed[0] &= allow_single
     below, chosen = [0.0] * count, [False] * count
-    for group, parent, lasting in zip(
-        range(count)[::-1], tree.parents[::-1].tolist(), own[::-1].tolist(), strict=True
-    ):
+    parents, lastings = tree.parents.tolist(), own.tolist()
+    for group in reversed(range(count)):
+        parent, lasting = parents[group], lastings[group]
         chosen[group] = allowed[group] and not below[group] > lasting
         below[parent] += lasting if chosen[group] else below[group]
     return np.array(chosen)

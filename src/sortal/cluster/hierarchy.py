@@ -19,6 +19,11 @@ def linkage_matrix(firsts: Array, seconds: Array, heights: Array) -> Array:
     return matrix
 
 
+def groups_at(matrix: Array, height: float) -> int:
+    """Return how many groups there are before the merges at this height or above."""
+    return 1 + int(np.count_nonzero(matrix[:, 2] >= height))
+
+
 def cut(matrix: Array, k: int) -> Array:
     """Return the labels of k groups: those that there are before the last k - 1 merges."""
     count = len(matrix) + 1

@@ -71,10 +71,8 @@ class _State:
         self.space, self.medoids = space, medoids
         self.parts = [(cut, space[cut]) for cut in cut_every(len(space), ROWS_AT_ONCE)]
         self.distances = np.array(space.to(space[medoids]), np.float64)
-        self.labels, (self.first, self.second) = (
-            np.empty(len(space), np.int64),
-            np.empty((2, len(space))),
-        )
+        self.labels = np.empty(len(space), np.int64)
+        self.first, self.second = np.empty((2, len(space)))
         _rank(self.distances, self.labels, self.first, self.second)
         self.loss = float(self.first.sum())
 
@@ -96,9 +94,8 @@ class _State:
 
     def _try(self, medoid: int, candidate: int) -> None:
         distances = self.space[[candidate]].to(self.space)[0]
-        loss = float(
-            np.minimum(distances, np.where(self.labels == medoid, self.second, self.first)).sum()
-        )
+        without = np.where(self.labels == medoid, self.second, self.first)
+        loss = float(np.minimum(distances, without).sum())
         if loss < self.loss * (1 - 1e-12) and candidate not in self.medoids:
             self.medoids[medoid], self.distances[:, medoid], self.loss = candidate, distances, loss
             _rank(self.distances, self.labels, self.first, self.second)

@@ -147,9 +147,8 @@ class Assignment(Rounds):
         ]
 
     def spread(self) -> float:
-        return float(
-            (self._squared() * self.weights if len(self.weights) else self._squared()).sum()
-        )
+        squared = self._squared()
+        return float((squared * self.weights if len(self.weights) else squared).sum())
 
     def labelled(self) -> Array:
         return self.labels

@@ -38,9 +38,8 @@ def mean_shift(points: Array, seeds: Array, bandwidth: float, max_rounds: int) -
         sums = search.sums_within(_euclidean(seeds), bandwidth, values)
         seeds, sums = seeds[sums[:, 0] > 0], sums[sums[:, 0] > 0]
         means = origin + sums[:, 1:] / sums[:, :1]
-        done = (np.linalg.norm(means - seeds, axis=1) <= SETTLED * bandwidth) | (
-            rounds == max_rounds
-        )
+        steps = np.linalg.norm(means - seeds, axis=1)
+        done = (steps <= SETTLED * bandwidth) | (rounds == max_rounds)
         peaks.append(np.column_stack([sums[done, 0], means[done]]))
         seeds = means[~done]
     if not len(found := np.concatenate(peaks)):

@@ -17,9 +17,8 @@ from sortal.compute.simd import DOUBLES
 COVARIANCE_TYPES = ("full", "tied", "diag", "spherical")
 LEAST_SHARE = 10 * np.finfo(float).eps  # keeps an empty component from dividing by zero
 MOST_BLOCK_CELLS = 1 << 18  # a block's rows and shares stay in the cache between its passes
-Sums = Callable[
-    [Array, slice], tuple[Array, ...]
-]  # of a block's tiles, and the rows that they hold
+Sums = Callable[[Array, slice], tuple[Array, ...]]  # of a block's tiles, and its rows
+FULL_TYPES = COVARIANCE_TYPES[:2]  # whose covariances are matrices
 
 
 class Gaussians(NamedTuple):
@@ -50,10 +49,7 @@ class Rows:
         usual = cut(count, k * columns * (columns + 8))[0].stop
         size = max(min(usual, MOST_BLOCK_CELLS // (k + columns)), 16 * columns, 256)
         cuts = cut_every(count, -(-size // DOUBLES) * DOUBLES)
-        return cls(
-            cuts,
-            map_blocks(lambda rows: as_tiles(points[rows].astype(np.float64, copy=False)), cuts),
-        )
+        return cls(cuts, map_blocks(lambda own: as_tiles(np.asarray(points[own], float)), cuts))
 
     def __len__(self) -> int:
         return self.cuts[-1].stop
@@ -123,7 +119,7 @@ def from_shares(
         given = shares(tiles, own)
         whole = np.zeros((len(about), len(tiles) * DOUBLES))
         whole[:, : given.shape[1]] = given
-        return gaussians.moments(tiles, whole, about, kind in ("full", "tied"))
+        return gaussians.moments(tiles, whole, about, kind in FULL_TYPES)
 
     totals, gaps, products = rows.total(sums)
     return _estimate(totals, gaps, products, about, kind, floor)
@@ -143,9 +139,7 @@ def improve(
     def sums(tiles: Array, own: slice) -> tuple[Array, ...]:
         shares = _log_densities(tiles, mixture)
         likelihood = np.array(gaussians.to_shares(shares, own.stop - own.start))
-        return likelihood, *gaussians.moments(
-            tiles, shares, mixture.means, kind in ("full", "tied")
-        )
+        return likelihood, *gaussians.moments(tiles, shares, mixture.means, kind in FULL_TYPES)
 
     likelihoods = [before]
     for _ in range(max_rounds):

@@ -184,13 +184,10 @@ def _ward(
             found = enter(walk, tree, node, tree, leaf, lanes)
             while found != NO_LEAF and lanes:
                 lane, lanes = pop_lane(lanes)
-                squared, both = (
-                    load(walk.distances, lane * LEAF),
-                    load(shares, found * LEAF) + shares[top + lane],
-                )
-                allowed = bits(squared < both * (walk.reach[lane] * (1 + 1e-12))) & ~(
-                    (found == leaf) << lane
-                )
+                squared = load(walk.distances, lane * LEAF)
+                both = load(shares, found * LEAF) + shares[top + lane]
+                itself = (found == leaf) << lane
+                allowed = bits(squared < both * (walk.reach[lane] * (1 + 1e-12))) & ~itself
                 other = _take_cheapest(walk, lane, squared / both, allowed) if allowed else -1
                 if other >= 0:
                     partners[top + lane], costs[top + lane] = found * LEAF + other, walk.reach[lane]

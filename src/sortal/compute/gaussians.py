@@ -82,11 +82,8 @@ def _squared_gaps(
                     squared = multiply_add(gap, gap, squared)
             for group in range(factors.shape[2] // AT_ONCE if is_full else 0):
                 squared = squared + _four_squares(gaps, factors[each], group * AT_ONCE)
-            store(
-                result,
-                each * result.shape[1] + tile * DOUBLES,
-                multiply_add(squared, line[0], line[1][each]),
-            )
+            at = each * result.shape[1] + tile * DOUBLES
+            store(result, at, multiply_add(squared, line[0], line[1][each]))
 
 
 @inlined

@@ -130,15 +130,13 @@ class TreeSearch(Search):
     ) -> Array:
         tree, asking = self.tree, self._asking(queries)
         values = values.take(tree.order, axis=0)
-        return _unsorted(
-            radius.sums_within(tree, asking, self._reach(reach), values, float(enough)), asking
-        )
+        sums = radius.sums_within(tree, asking, self._reach(reach), values, float(enough))
+        return _unsorted(sums, asking)
 
     def lowest_within(self, queries: Space, reach: float, labels: Array) -> Array:
         tree, asking = self.tree, self._asking(queries)
-        return _unsorted(
-            radius.lowest_within(tree, asking, self._reach(reach), labels[tree.order]), asking
-        )
+        lowest = radius.lowest_within(tree, asking, self._reach(reach), labels[tree.order])
+        return _unsorted(lowest, asking)
 
     def linked_sets(self, reach: float, member: Array) -> Array:
         tree = self.tree
@@ -153,9 +151,8 @@ class TreeSearch(Search):
     def kth_distance(self, k: int) -> Array:
         if k > MOST_HEAP + len(self.space) // 100 or k * len(self.space) > MOST_HEAP_CELLS:
             return super().kth_distance(k)
-        return _unsorted(
-            self._outside(closest.k_nearest(self.tree, self.tree, k)[0][:, 0]), self.tree
-        )
+        inside, _ = closest.k_nearest(self.tree, self.tree, k)
+        return _unsorted(self._outside(inside[:, 0]), self.tree)
 
     def spanning_tree(self, floors: Array) -> Edges:
         """Borůvka's rounds: each group takes its cheapest link out, until one group is left."""

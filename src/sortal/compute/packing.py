@@ -92,7 +92,6 @@ def pack_rows(points: Array, origin: Array, norms: Array, halves: Array) -> bool
         stretch = LENGTH / norm if norm > 0 else 0.0
         halves[row, halves.shape[1] - 1] = 0
         for column in range(points.shape[1]):
-            halves[row, column] = np.int32(
-                np.rint((points[row, column] - origin[column]) * stretch)
-            )
+            gap = points[row, column] - origin[column]
+            halves[row, column] = np.int32(np.rint(gap * stretch))
     return finite

@@ -101,10 +101,8 @@ def _sums(
             found = enter(walk, tree, node, queries, leaf, lanes)
             while found != NO_LEAF and lanes:
                 lane, lanes = pop_lane(lanes)
-                near, row = (
-                    load(walk.distances, lane * LEAF) <= radius,
-                    np.uint64(leaf * LEAF + lane),
-                )
+                near = load(walk.distances, lane * LEAF) <= radius
+                row = np.uint64(leaf * LEAF + lane)
                 for column in range(count):
                     own = load(values, (found * count + column) * LEAF)
                     sums[row, column] += simd.total(simd.where(near, own, 0))

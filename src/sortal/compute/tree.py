@@ -148,9 +148,8 @@ def gaps_to(tree: Tree, node: int, queries: Tree, leaf: int) -> Any:
     columns, gaps = tree.points.shape[1], splat(tree.tiles, 0)
     for column in range(0 if tree.form == GOWER else columns):
         values = load(queries.tiles, (leaf * columns + column) * LEAF)
-        gap = greater(
-            greater(tree.lows[node, column] - values, values - tree.highs[node, column]), 0
-        )
+        below, above = tree.lows[node, column] - values, values - tree.highs[node, column]
+        gap = greater(greater(below, above), 0)
         gaps = gaps + gap if tree.form == MANHATTAN else multiply_add(gap, gap, gaps)
     return gaps
 

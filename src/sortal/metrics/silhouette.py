@@ -58,14 +58,9 @@ def silhouettes(space: Space, codes: Array) -> Array:
     """Return every row's silhouette. `codes` run from 0, with none left out."""
     if not isinstance(space, VectorSpace) or codes.max() >= FEW_GROUPS:
         return silhouettes_against(space, codes, space, codes, among=True)
-    order, sizes, result = (
-        np.argsort(codes, kind="stable"),
-        np.bincount(codes),
-        np.empty(len(codes)),
-    )
-    result[order] = _from_sums(
-        space[order].sums_within(np.append(0, np.cumsum(sizes))), codes[order], sizes, True
-    )
+    order, sizes = np.argsort(codes, kind="stable"), np.bincount(codes)
+    sums, result = space[order].sums_within(np.append(0, np.cumsum(sizes))), np.empty(len(codes))
+    result[order] = _from_sums(sums, codes[order], sizes, among=True)
     return result
 
 

@@ -37,9 +37,7 @@ _DECIMAL = re.compile(r"-?(0|[1-9]\d*)(\.\d+)?([eE][-+]?\d+)?")
 
 def plain_text(data: bytes, name: str, reading: Reading, findings: Findings) -> bytes:
     """Return a text file as UTF-8, with a line feed at the end of each line."""
-    is_plain = (
-        not reading.encoding and data.isascii() and b"\0" not in data[:1000]
-    )  # nothing to decode
+    is_plain = not reading.encoding and data.isascii() and b"\0" not in data[:1000]
     return _with_plain_line_ends(data if is_plain else _as_utf8(data[:], name, reading, findings))
 
 

@@ -6,6 +6,7 @@ import json
 import re
 import zlib
 from contextlib import suppress
+from typing import IO
 
 import polars as pl
 
@@ -15,6 +16,7 @@ from sortal.table.mapped import stream_of
 from sortal.table.numbers import whole_if_possible
 from sortal.table.reading import Findings, Reading
 
+GZIP, PARQUET, WORKBOOKS = b"\x1f\x8b", b"PAR1", (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 # A comment above JSON is looked past, to be refused as JSON and not read as a column's name.
 JSON_START = re.compile(rb'(?:(?://|#|```).*\n){0,5}\s*(?P<array>\[\s*)?\{\s*"')
 _JSON_KEY = re.compile(rb'[{,]\s*"([^"\\]*)"\s*:')
@@ -22,15 +24,15 @@ KEYED_BYTES = 2_000_000  # of JSON, whose keys are counted before memory is set 
 
 
 def read_bytes(data: bytes, name: str, reading: Reading, findings: Findings) -> pl.DataFrame:
-    if data.startswith(b"\x1f\x8b"):
+    if data.startswith(GZIP):
         data = unzipped(data, name)
     if not data or data.isspace():
         raise InputError(f"{name} is empty.")
-    if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+    if data.startswith(WORKBOOKS):
         from sortal.table.workbook import read_workbook  # each reader loads only when needed
 
         return read_workbook(data[:], name, reading, findings)
-    if data.startswith(b"PAR1"):
+    if data.startswith(PARQUET):
         findings.format = "parquet"
         try:
             return pl.read_parquet(stream_of(data))
@@ -72,15 +74,19 @@ def _read_json(data: bytes, name: str, is_array: bool) -> pl.DataFrame:
 
 
 def unzipped(data: bytes, name: str) -> bytes:
-    result = io.BytesIO()
-    try:
-        with gzip.GzipFile(fileobj=stream_of(data)) as packed:
-            while chunk := packed.read(1 << 24):
-                result.write(chunk)
-                limits.check_unpacked(result.tell(), len(data), name)
-    except (OSError, EOFError, zlib.error) as error:
-        raise damaged(name, error) from None
+    unzip(stream_of(data), len(data), result := io.BytesIO(), name)
     return result.getvalue()
+
+
+def unzip(source: IO[bytes], size: int, target: IO[bytes], name: str) -> None:
+    in_memory = isinstance(target, io.BytesIO)
+    try:
+        with gzip.GzipFile(fileobj=source) as packed:
+            while chunk := packed.read(1 << 24):
+                target.write(chunk)
+                limits.check_unpacked(target.tell(), size, name, in_memory)
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise damaged(name, error) from None
 
 
 def _flattened(frame: pl.DataFrame) -> pl.DataFrame:

@@ -23,12 +23,10 @@ def check_cell(size: int, name: str) -> None:
         )
 
 
-def unpacked_limit(packed: int) -> int:
-    return min(max(packed * MOST_PACKING, ALWAYS_UNPACK_BYTES), MOST_UNPACKED_BYTES)
-
-
-def check_unpacked(size: int, packed: int, name: str) -> None:
-    if size > (limit := unpacked_limit(packed)):
+def check_unpacked(size: int, packed: int, name: str, in_memory: bool = True) -> None:
+    limit = max(packed * MOST_PACKING, ALWAYS_UNPACK_BYTES)
+    limit = min(limit, MOST_UNPACKED_BYTES) if in_memory else limit
+    if size > limit:
         raise InputError(
             f"{name} unpacks to more than {limit / 1e6:,.0f} MB, the limit for a packed file of "
             "its size. If it really holds that much, save it as plain CSV or Parquet."

@@ -3,21 +3,23 @@
 import codecs
 from dataclasses import dataclass, replace
 from functools import partial
+from pathlib import Path
+from tempfile import NamedTemporaryFile
 
 import numpy as np
 import polars as pl
 
-from sortal.compute.blocks import cut_every
+from sortal.compute.blocks import cut_every, map_blocks
 from sortal.errors import InputError
 from sortal.table import limits
-from sortal.table.files import JSON_START, damaged, read_bytes
-from sortal.table.places import Place
+from sortal.table.files import GZIP, JSON_START, PARQUET, WORKBOOKS, damaged, read_bytes, unzip
+from sortal.table.places import Place, is_remote, reaching
 from sortal.table.reading import Findings, Reading
-from sortal.table.runners import Runner
+from sortal.table.runners import DiskRunner, Runner
 
 PIECE_BYTES = 24_000_000
 HEAD_BYTES = 8 * limits.MOST_CELL_BYTES
-PACKED = (b"\x1f\x8b", b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+PACKED = (GZIP, *WORKBOOKS)
 USUAL_PACKING = 5
 PARQUET_CELL_BYTES = 8
 
@@ -59,17 +61,37 @@ class Piece:
 def weight(place: Place) -> int:
     """Return about how many bytes the file's rows take as plain text."""
     start = place.read(0, 4) if place.is_cuttable else b""
-    if start == b"PAR1":
+    if start == PARQUET:
         rows, columns = _shape(place)
         return max(rows * columns * PARQUET_CELL_BYTES, place.size)
     return place.size * (USUAL_PACKING if start.startswith(PACKED) else 1)
+
+
+def unpacked(places: list[Place], runner: Runner) -> list[Place]:
+    """Gzip can only be read from its start, so a large file is first unpacked beside the blocks."""
+    if not isinstance(runner, DiskRunner):
+        return places
+    return map_blocks(partial(_unpacked, runner.folder), places)
+
+
+def _unpacked(folder: Path, place: Place) -> Place:
+    is_large = place.is_cuttable and place.size * USUAL_PACKING > PIECE_BYTES
+    if not is_large or is_remote(place.address) or place.read(0, len(GZIP)) != GZIP:
+        return place
+    with (
+        reaching(place.address, f"unpacked into {folder.parent}"),
+        Path(place.address).open("rb") as packed,
+        NamedTemporaryFile(dir=folder, delete=False) as copy,
+    ):
+        unzip(packed, place.size, copy, place.name)
+        return Place(place.address, copy.tell(), copy.name)
 
 
 def pieces_of(place: Place, reading: Reading, runner: Runner) -> list[Piece]:
     if runner.is_in_memory or (size := weight(place)) <= PIECE_BYTES:
         return [Piece(place)]
     head = place.read(0, min(HEAD_BYTES, PIECE_BYTES))
-    if head.startswith(b"PAR1"):
+    if head.startswith(PARQUET):
         rows = _shape(place)[0]
         spans = cut_every(rows, rows * PIECE_BYTES // size + 1)
         return [Piece(place, span, is_parquet=True) for span in spans] or [Piece(place)]
@@ -85,7 +107,7 @@ def pieces_of(place: Place, reading: Reading, runner: Runner) -> list[Piece]:
 
 
 def _scan(place: Place) -> pl.LazyFrame:
-    return pl.scan_parquet(place.address, glob=False, hive_partitioning=False)
+    return pl.scan_parquet(place.unpacked or place.address, glob=False, hive_partitioning=False)
 
 
 def _shape(place: Place) -> tuple[int, int]:

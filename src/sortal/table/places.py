@@ -22,6 +22,7 @@ class Place:
 
     address: str
     size: int
+    unpacked: str | None = None  # a copy to read instead, whose size that is
 
     @property
     def name(self) -> str:
@@ -36,9 +37,10 @@ class Place:
         with reaching(self.address):
             if is_remote(self.address):
                 return file_system(self.address).cat_file(self.address, start=start, end=stop)
+            path = Path(self.unpacked or self.address)
             if stop is None:
-                return bytes_of(Path(self.address))
-            with Path(self.address).open("rb") as file:
+                return bytes_of(path)
+            with path.open("rb") as file:
                 file.seek(start)
                 return file.read(stop - start)
 

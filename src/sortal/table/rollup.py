@@ -9,6 +9,7 @@ import polars as pl
 
 from sortal.table.cells import BLANKS
 from sortal.table.columns import Column, as_text
+from sortal.table.hashing import scrambled_text
 from sortal.table.numbers import whole_if_possible
 from sortal.table.source import Table
 
@@ -93,9 +94,9 @@ class RollUp:
         if self.status:
             status = as_text(block[self.status]).str.strip_chars().str.to_lowercase()
             void = status.is_in(CANCELLED).fill_null(False)
-        order = day
+        order = _keys(day)
         if self.order:
-            order = as_text(identifiers(block[self.order])).fill_null("day " + as_text(day))
+            order = _keys(identifiers(block[self.order])).fill_null(order)
         is_return = (money < 0) | (units < 0)
         return pl.DataFrame(
             {
@@ -196,6 +197,17 @@ class RollUp:
         traits = {each.name: pl.col(f"trait {at}") for at, each in enumerate(self.traits)}
         columns = traits | figures | {self.customer: pl.col("customer")}
         return totals.select(columns[name].alias(name) for name in self.names)
+
+
+def _keys(cells: pl.Series) -> pl.Series:
+    """Return 64 bits that stand for each value: they are far quicker to group by than text."""
+    if cells.dtype.is_integer() and cells.dtype != pl.Int128:
+        return cells.cast(pl.Int64, wrap_numerical=True)
+    if cells.dtype.is_float():
+        bits = cells.cast(pl.Float64).to_numpy().view(np.int64)
+    else:
+        bits = scrambled_text(as_text(cells)).view(np.int64)
+    return pl.Series(bits).set(cells.is_null(), None)
 
 
 def identifiers(cells: pl.Series) -> pl.Series:

@@ -1,6 +1,7 @@
 """A table as jobs see it: blocks of rows, cut by row number, that can be read again."""
 
 import itertools
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial, reduce
@@ -40,9 +41,7 @@ class Table:
 
     @classmethod
     def of(cls, frame: pl.DataFrame) -> "Table":
-        blocks = tuple(frame[cut] for cut in cut_every(frame.height, block_rows(frame.width))) or (
-            frame,
-        )
+        blocks = tuple(frame.iter_slices(block_rows(frame.width))) or (frame,)
         return cls(blocks, tuple(each.height for each in blocks), frame.schema, Runner())
 
     @classmethod
@@ -136,16 +135,9 @@ class Table:
         """Cut the blocks by row number, so that nothing depends on the files they came from."""
         starts, tasks = self.starts, []
         for cut in cut_every(len(self), block_rows(len(self.schema))):
-            first, stop = (
-                np.searchsorted(starts, cut.start, "right") - 1,
-                np.searchsorted(starts, cut.stop),
-            )
-            tasks.append(
-                (
-                    partial(_part_of, conform, cut.start - starts[first], cut.stop - cut.start),
-                    list(self.blocks[first:stop]),
-                )
-            )
+            first, stop = bisect_right(starts, cut.start) - 1, bisect_left(starts, cut.stop)
+            part = partial(_part_of, conform, cut.start - starts[first], cut.stop - cut.start)
+            tasks.append((part, list(self.blocks[first:stop])))
         return Table.made_by(self.runner, tasks, "Reading") if tasks else self
 
     def collect(self) -> pl.DataFrame:

@@ -10,7 +10,7 @@ import psutil
 from sortal.errors import InputError
 from sortal.table import limits
 from sortal.table.names import distinct, match
-from sortal.table.pieces import Piece, pieces_of, weight
+from sortal.table.pieces import Piece, pieces_of, unpacked, weight
 from sortal.table.places import Place, expand, is_remote
 from sortal.table.reading import Findings, Reading
 from sortal.table.runners import Runner, Task, runner_for
@@ -27,6 +27,7 @@ def read_files(where: str, reading: Reading, findings: Findings) -> Table:
     findings.paths = [each if is_remote(each) else str(Path(each).resolve()) for each in addresses]
     stream = reading.stream
     runner = runner_for(reading.cluster, _is_large(places) if stream is None else stream)
+    places = unpacked(places, runner)
     pieces = [piece for place in places for piece in pieces_of(place, reading, runner)]
     reading = replace(reading, cluster=None)  # pieces travel, and a client cannot
     read = partial(_read, pieces, runner, findings, len(places) > 1)

@@ -84,7 +84,7 @@ class AgglomerativeClustering(AnyMetricClusterer):
         self.children_, self.distances_ = matrix[:, :2].astype(np.intp), matrix[:, 2]
         if self.n_clusters is None:
             threshold = checks.real_number(self.distance_threshold, "distance_threshold")
-            self.n_clusters_ = 1 + int(np.count_nonzero(self.distances_ >= threshold))
+            self.n_clusters_ = hierarchy.groups_at(matrix, threshold)
         self.n_leaves_, self.n_connected_components_ = len(space), 1
         self.labels_, self._rows = hierarchy.cut(matrix, self.n_clusters_), to_keep(space)
         return self

@@ -88,11 +88,8 @@ class HDBSCAN(AnyMetricClusterer):
     def fit(self, X: Any, y: Any = None) -> Self:
         checks.search_hints(self)
         min_size = checks.whole_number(self.min_cluster_size, "min_cluster_size", 2)
-        min_samples = (
-            min_size
-            if self.min_samples is None
-            else checks.whole_number(self.min_samples, "min_samples")
-        )
+        min_samples = min_size if self.min_samples is None else self.min_samples
+        min_samples = checks.whole_number(min_samples, "min_samples")
         selection = self._selection()
         rows, self._unusable = self._usable_rows(X, reset=True)
         if (count := np.count_nonzero(self._unusable == 0)) < max(min_samples, 2):
@@ -115,22 +112,17 @@ class HDBSCAN(AnyMetricClusterer):
         rows, unusable = self._usable_rows(X, reset=False)
         if unusable.all():
             return unusable
+        queries = self._metric.space(rows, np.float64)
         with checks.threads(self.n_jobs):
-            distances, nearest = search_in(self._rows).nearest(
-                self._metric.space(rows, np.float64), 1
-            )
+            distances, nearest = search_in(self._rows).nearest(queries, 1)
         labels = self._found.labels[nearest[:, 0]]
-        reaches = np.append(self._found.reaches, 0)[labels]
-        return _with_unusable(
-            np.where(distances[:, 0] / self.alpha <= reaches, labels, NOISE), unusable
-        )
+        is_near = distances[:, 0] / self.alpha <= np.append(self._found.reaches, 0)[labels]
+        return _with_unusable(np.where(is_near, labels, NOISE), unusable)
 
     def dbscan_clustering(self, cut_distance: float, min_cluster_size: int = 5) -> Array:
         """Return the groups at one radius, as DBSCAN without its border rows would."""
         check_is_fitted(self)
-        labels = hierarchy.cut(
-            self._linkage, 1 + int(np.count_nonzero(self._linkage[:, 2] >= cut_distance))
-        )
+        labels = hierarchy.cut(self._linkage, hierarchy.groups_at(self._linkage, cut_distance))
         labels[np.bincount(labels)[labels] < min_cluster_size] = NOISE
         if (kept := labels != NOISE).any():
             labels[kept] = in_order_of_appearance(labels[kept])

@@ -93,9 +93,8 @@ class GaussianMixture(DensityMixin, BaseEstimator):
         points = checks.rows_or_chunks(self, X, reset=not goes_on, ensure_min_samples=2)
         k = checks.group_count(self.n_components, "n_components", len(points))
         kind = checks.one_of(self.covariance_type, "covariance_type", COVARIANCE_TYPES)
-        floor, tolerance = (
-            checks.real_number(getattr(self, name), name) for name in ("reg_covar", "tol")
-        )
+        floor = checks.real_number(self.reg_covar, "reg_covar")
+        tolerance = checks.real_number(self.tol, "tol")
         limits = kind, floor, checks.whole_number(self.max_iter, "max_iter", 0), tolerance
         rows = ScatteredRows.of(points, k) if isinstance(points, Chunks) else Rows.of(points, k)
         rng = checks.generator(self.random_state)
@@ -156,9 +155,8 @@ class GaussianMixture(DensityMixin, BaseEstimator):
         return mixture.parameter_count(k, columns, self.covariance_type)
 
     def _log_densities(self, X: Any) -> Array:
-        return Rows.of(checks.rows_to_place(self, X), len(self.means_)).log_densities(
-            self._mixture()
-        )
+        rows = Rows.of(checks.rows_to_place(self, X), len(self.means_))
+        return rows.log_densities(self._mixture())
 
     def _mixture(self) -> Gaussians:
         each = self.covariances_, self.precisions_cholesky_
@@ -171,11 +169,9 @@ class GaussianMixture(DensityMixin, BaseEstimator):
         """From scikit-learn's shape for the covariance type, to a matrix or a diagonal for each."""
         if self.covariance_type == "spherical":
             return np.broadcast_to(shared[:, None], shape)
-        return (
-            np.broadcast_to(shared, (shape[0], *shared.shape))
-            if self.covariance_type == "tied"
-            else shared
-        )
+        if self.covariance_type == "tied":
+            return np.broadcast_to(shared, (shape[0], *shared.shape))
+        return shared
 
     def _keep(self, fit: mixture.Fit) -> None:
         self.weights_, self.means_, covariances, factors = fit.mixture
@@ -206,19 +202,19 @@ class GaussianMixture(DensityMixin, BaseEstimator):
         if how in ("kmeans", "random"):
             about, shares = _first_shares(points, k, how, rng)
             found = mixture.from_shares(rows, shares, about, self.covariance_type, self.reg_covar)
+        elif how == "k-means++":
+            found = self._around(seeding.plus_plus(points[:], k, None, rng))
         else:
-            means = (
-                seeding.plus_plus(points[:], k, None, rng)
-                if how == "k-means++"
-                else seeding.random_rows(points, k, None, rng)
-            )
-            alone = np.full(means.shape, self.reg_covar)
-            if self.covariance_type in ("full", "tied"):
-                alone = alone[:, :, None] * np.eye(points.shape[1])
-            found = Gaussians(
-                np.full(k, 1 / k), means.astype(np.float64), alone, mixture.factors_of(alone)
-            )
+            found = self._around(seeding.random_rows(points, k, None, rng))
         return found._replace(**given)
+
+    def _around(self, rows: Array) -> Gaussians:
+        """Return a mixture whose components each hold one row."""
+        spreads = np.full(rows.shape, self.reg_covar)
+        if self.covariance_type in mixture.FULL_TYPES:
+            spreads = spreads[:, :, None] * np.eye(rows.shape[1])
+        weights = np.full(len(rows), 1 / len(rows))
+        return Gaussians(weights, rows.astype(np.float64), spreads, mixture.factors_of(spreads))
 
     def _given(self, columns: int) -> dict[str, Array]:
         k, given = self.n_components, {}
@@ -235,9 +231,8 @@ class GaussianMixture(DensityMixin, BaseEstimator):
                     raise ValueError(
                         f"{name}_init should have the shape {shape}, not {given[name].shape}."
                     )
-        if "weights" in given and (
-            given["weights"].min() < 0 or abs(given["weights"].sum() - 1) > 1e-6
-        ):
+        weights = given.get("weights", np.ones(1))
+        if weights.min() < 0 or abs(weights.sum() - 1) > 1e-6:
             raise ValueError("weights_init should be normalized: not negative, and adding up to 1.")
         if "precisions" in given:
             precisions = self._for_each(given.pop("precisions"), (k, columns))
