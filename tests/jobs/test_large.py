@@ -159,6 +159,12 @@ def test_a_log_rolls_up_and_applies_the_same(tmp_path, how, as_id, monkeypatch):
         assert_frame_equal(there.rows.collect(), here.rows)
 
 
+def test_dask_knows_how_much_memory_the_blocks_take(people, cluster):
+    table = open_input(people, Reading(cluster=cluster)).table
+    first = table.blocks[0].result()
+    assert cluster.nbytes(summary=False)[table.blocks[0].key] > first.estimated_size() / 2
+
+
 def test_lazy_rows_answer_queries(people, how):
     here, there = sortal.segment(people, 3).rows.lazy(), sortal.segment(people, 3, **how).rows
     for query in (

@@ -54,6 +54,10 @@ class Rows:
     def __len__(self) -> int:
         return self.cuts[-1].stop
 
+    def __sizeof__(self) -> int:
+        """By this Dask knows not to move the rows."""
+        return sum(each.nbytes for each in self.tiles)
+
     def total(self, sums: Sums) -> list[Array]:
         waves = cut_every(len(self.cuts), USUAL_BLOCKS)
         blocks = list(zip(self.tiles, self.cuts, strict=True))

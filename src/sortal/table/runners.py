@@ -4,6 +4,7 @@ import shutil
 import weakref
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterator, Sequence
+from functools import cache, partial
 from operator import itemgetter
 from typing import Any, NamedTuple
 
@@ -110,8 +111,17 @@ class DaskRunner(Runner):
         self.client = client
 
     def _submitted(self, tasks: Sequence[Task]) -> list[Any]:
+        return [self.client.submit(_Call(call), *blocks, pure=False) for call, blocks in tasks]
+
+    def _in_runs(self, tasks: Sequence[Task]) -> list[Any]:
+        """Give each worker pieces that follow one another, so that cutting them anew moves few."""
+        seats = [name for name, count in self.client.nthreads().items() for _ in range(count)]
+        if not seats or any(blocks for _, blocks in tasks):
+            return self._submitted(tasks)
+        submit = partial(self.client.submit, pure=False, allow_other_workers=True)
         return [
-            self.client.submit(_Call(function), *blocks, pure=False) for function, blocks in tasks
+            submit(_Call(call), workers=[seats[at * len(seats) // len(tasks)]])
+            for at, (call, _) in enumerate(tasks)
         ]
 
     def run(self, tasks: Sequence[Task]) -> Iterator[Any]:
@@ -122,7 +132,7 @@ class DaskRunner(Runner):
             yield futures.popleft().result()
 
     def make(self, tasks: Sequence[Task], count: int = 1) -> Iterator[Made]:
-        results = self._submitted(tasks)
+        results = self._in_runs(tasks)
         blocks = [
             self._submitted([(itemgetter(at), [result]) for at in range(count)])
             for result in results
@@ -160,7 +170,16 @@ class _Call:
         self.function = function
 
     def __call__(self, *blocks: pl.DataFrame) -> Any:
+        _tell_sizes()
         return alone(self.function, *blocks)
+
+
+@cache
+def _tell_sizes() -> None:
+    """Dask takes a frame for a few bytes, so it would move blocks freely and never spill one."""
+    from dask.sizeof import sizeof
+
+    sizeof.register(pl.DataFrame, pl.DataFrame.estimated_size)
 
 
 def _facts_of(result: tuple[Any, ...]) -> tuple[list[tuple[int, pl.Schema]], Any]:
