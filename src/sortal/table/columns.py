@@ -1,5 +1,6 @@
 """A column as sortal understands it, and its cells as plain numbers."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -82,11 +83,25 @@ class Column:
             return values == ""
         return values == self.blank if self.is_category else np.isnan(values)
 
+    @cached_property
+    def _spelt(self) -> tuple[pl.Enum, Array]:
+        return self._coding([text for level in self.levels for text in level.spellings])
+
+    def _coding(self, texts: Iterable[str]) -> tuple[pl.Enum, Array]:
+        """Return a type that numbers the texts, and the code for each number and then a blank's."""
+        texts = list(dict.fromkeys(texts))
+        codes = [self._codes.get(level_key(each, self.name), self.other) for each in texts]
+        return pl.Enum(texts), np.array([*codes, self.blank], np.int32)
+
     def _level_codes(self, text: pl.Series) -> Array:
-        distinct = text.drop_nulls().unique()
-        codes = [self._codes.get(level_key(each, self.name), self.other) for each in distinct]
-        places = text.cast(pl.Enum(distinct)).to_physical().cast(pl.Int32).fill_null(len(distinct))
-        return np.array([*codes, self.blank], np.int32)[places.to_numpy()]
+        numbering, codes = self._spelt
+        if (places := text.cast(numbering, strict=False)).null_count() > text.null_count():
+            numbering, codes = self._coding(text.drop_nulls().unique())
+            places = text.cast(numbering)
+        places = places.to_physical()
+        if places.has_nulls():
+            places = places.cast(pl.Int32).fill_null(len(codes) - 1)
+        return codes.take(places.to_numpy())
 
 
 Values = dict[str, Array]

@@ -120,7 +120,7 @@ class Encoder:
     def columns(self) -> list[Column]:
         return self.source.columns if self.source else [each.column for each in self.encodings]
 
-    @property
+    @cached_property
     def _own_width(self) -> int:
         return sum(encoding.width for encoding in self.encodings)
 
@@ -128,7 +128,7 @@ class Encoder:
     def width(self) -> int:
         return self._own_width if self.projection is None else self.projection.shape[1]
 
-    @property
+    @cached_property
     def spans(self) -> dict[str, slice]:
         """Where each column lies in the matrix, before any projection."""
         stops = itertools.accumulate(encoding.width for encoding in self.encodings)

@@ -154,6 +154,8 @@ def _are_serial(distinct: Array) -> bool:
 
 def _guess_from_text(name: str, text: pl.Series, was_parsed: bool) -> tuple[str, str]:
     distinct = text.unique()
+    if len(distinct) <= MOST_LEVELS and _are_repeated_words(_count(text)):
+        return "category", "words"
     blank = distinct.filter(distinct.str.strip_chars().str.to_lowercase().is_in(list(BLANKS)))
     text, count = text.filter(~text.is_in(blank.implode())), len(distinct) - len(blank)
     if text.is_empty():
@@ -172,6 +174,13 @@ def _guess_from_text(name: str, text: pl.Series, was_parsed: bool) -> tuple[str,
     if count > len(text) / 2 and (count > MOST_LEVELS or count > max(0.9 * len(text), 4)):
         return "identifier", "nearly every row has a value of its own"
     return "category", "words"
+
+
+def _are_repeated_words(counts: Counter[str | None]) -> bool:
+    """Most columns of text are, and need no closer look."""
+    filled = [text for text in counts if text and text.strip().lower() not in BLANKS]
+    is_plain = not re.search(r"[\d@]|://", " ".join(filled))
+    return is_plain and 2 * len(filled) <= sum(counts[text] for text in filled)
 
 
 def _among_unread(text: pl.Series, distinct: int) -> str | None:
