@@ -2,5 +2,7 @@
 
 import lazy_loader
 
+from sortal import forks  # noqa: F401 (it notes which process this is)
+
 # The names are listed in __init__.pyi, and each is imported when it is first used.
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,9 +1,17 @@
+import os
+import subprocess
+import sys
+from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
 
 import polars as pl
 import pytest
 
 import sortal
+from sortal.progress import listening
+from sortal.store.folder import staged
+from sortal.store.remote import uploaded
 
 FILES = {"report.html", "rows.csv", "summary.json", "model.sortal"}
 
@@ -99,3 +107,81 @@ def test_a_stop_at_any_move_puts_the_old_output_back(segmented, tmp_path, monkey
     with pytest.raises(KeyboardInterrupt):
         segmented.save(tmp_path, force=True)
     assert contents(tmp_path) == before
+
+
+def write(folder, text, force=False, meanwhile=lambda: None, rows="rows.csv"):
+    with staged(folder, force, ()) as stage:
+        for name in (rows, "summary.json"):
+            (stage / name).write_text(text)
+        meanwhile()
+
+
+def texts(folder):
+    return {path.name: path.read_text() for path in folder.iterdir()}
+
+
+@pytest.mark.parametrize("force", [False, True])
+@pytest.mark.parametrize("at_the_last_moment", [False, True])
+def test_of_two_runs_into_one_folder_one_is_kept_whole(
+    tmp_path, monkeypatch, force, at_the_last_moment
+):
+    folder, rename = tmp_path / "out", Path.rename
+    other = partial(write, folder, "first", rows="rows.xlsx")
+
+    def overtaken(source, target):
+        monkeypatch.undo()
+        other()
+        return rename(source, target)
+
+    if at_the_last_moment:
+        monkeypatch.setattr(Path, "rename", overtaken)
+    with nullcontext() if force else pytest.raises(sortal.InputError, match="already holds"):
+        write(folder, "second", force, (lambda: None) if at_the_last_moment else other)
+    rows, text = ("rows.csv", "second") if force else ("rows.xlsx", "first")
+    assert texts(folder) == {rows: text, "summary.json": text}
+    assert names(tmp_path) == {"out"}
+
+
+def test_a_run_whose_default_name_is_taken_meanwhile_takes_the_next(
+    segmented, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    others = [segmented.save]
+    with listening(lambda *_: others and others.pop()()):
+        assert segmented.save().name.endswith("-segment-2")
+    assert [names(each) for each in tmp_path.iterdir()] == [FILES, FILES]
+
+
+def test_a_failure_before_the_upload_leaves_the_old_output():
+    store = pytest.importorskip("fsspec").filesystem("memory")
+    store.pipe("/out/summary.json", b"old")
+    with pytest.raises(ZeroDivisionError), uploaded("memory://out", True, (), in_parts=False):
+        raise ZeroDivisionError
+    assert store.cat("/out/summary.json") == b"old"
+
+
+KILLED = """
+import itertools, os, signal, sys
+from pathlib import Path
+from sortal.store.folder import staged
+from sortal.store.remote import uploaded
+
+rename, turns = Path.rename, itertools.count()
+Path.rename = lambda *move: (
+    os.kill(os.getpid(), signal.SIGKILL) if next(turns) == int(sys.argv[2]) else rename(*move)
+)
+with staged(Path(sys.argv[1]), True, ()) as stage:
+    for name in ("rows.parquet", "summary.json"):
+        (stage / name).write_text("killed")
+"""
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs SIGKILL")
+@pytest.mark.parametrize("turn", [0, 1, 3])
+def test_a_kill_never_leaves_a_summary_beside_other_rows_and_the_next_run_tidies(tmp_path, turn):
+    write(tmp_path, "old", rows="rows.xlsx")
+    assert subprocess.run([sys.executable, "-c", KILLED, tmp_path, str(turn)]).returncode == -9
+    left = {path.name: path.read_text() for path in tmp_path.glob("[!.]*")}
+    assert "summary.json" not in left or left == {"rows.xlsx": "old", "summary.json": "old"}
+    write(tmp_path, "new", force=True)
+    assert texts(tmp_path) == {"rows.csv": "new", "summary.json": "new"}

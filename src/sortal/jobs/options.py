@@ -8,6 +8,7 @@ from typing import Any, TypedDict
 import numpy as np
 
 from sortal.errors import InputError
+from sortal.forks import check_polars_answers
 from sortal.store.rows_file import FORMATS
 from sortal.table.names import Names
 from sortal.table.reading import DECIMAL_MARKS, Habits, Reading
@@ -42,6 +43,8 @@ class Shared(TypedDict, total=False):
 
 
 def check_shared(shared: Shared) -> None:
+    """Every job that takes these options starts here."""
+    check_polars_answers()
     if unknown := shared.keys() - Shared.__annotations__.keys():
         raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
     check_whole(shared.get("seed", 0), "--seed", 0)

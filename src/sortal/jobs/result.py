@@ -3,6 +3,7 @@
 import json
 import os
 import tempfile
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -12,19 +13,28 @@ import numpy as np
 import polars as pl
 
 from sortal.errors import InputError
+from sortal.forks import check_polars_answers
 from sortal.jobs.options import check_format
 from sortal.model.segments import SegmentModel
 from sortal.report.page import notebook_view, page
 from sortal.report.terminal import terminal_view
-from sortal.store.folder import SUMMARY, fresh_folder, staged
+from sortal.store.folder import (
+    MODEL_FILE,
+    PARTS,
+    REPORT,
+    SUMMARY,
+    TakenError,
+    check_folder,
+    fresh_folder,
+    staged,
+)
 from sortal.store.model_file import read_model, write_model
-from sortal.store.remote import uploaded
+from sortal.store.remote import check_remote, uploaded
 from sortal.store.rows_file import write_parts, write_rows
 from sortal.table.places import Place, is_remote
 from sortal.table.runners import DaskRunner
 from sortal.table.source import Table
 
-MODEL_FILE = "model.sortal"
 HOLDS_ROWS = (
     "The model holds some of the rows, scaled and without identifiers, to compare new rows with. "
     "Share it as you would the data."
@@ -49,13 +59,9 @@ class Model:
         if not hasattr(self.fitted, "inverse"):
             raise InputError("Only a model that `embed --method pca` made has a way back.")
         rows = rows.collect() if isinstance(rows, pl.LazyFrame) else rows
-        is_table = hasattr(rows, "columns")
-        vectors = (
-            np.column_stack([rows[name] for name in self.fitted.adds])
-            if is_table
-            else np.asarray(rows)
-        )
-        return self.fitted.inverse(vectors.astype(np.float64))
+        if hasattr(rows, "columns"):
+            rows = np.column_stack([rows[name] for name in self.fitted.adds])
+        return self.fitted.inverse(np.array(rows, np.float64))
 
     def __repr__(self) -> str:
         return f"<sortal model that adds {', '.join(self.fitted.adds)}>"
@@ -79,6 +85,7 @@ class Result:
 
         A Polars frame, which is a lazy one if the input was streamed or read by a cluster.
         """
+        check_polars_answers()
         return self.table.collect() if self.table.runner.is_in_memory else self.table.lazy()
 
     @property
@@ -107,31 +114,51 @@ class Result:
         Without `dir`, the folder is a new one named after the input and the job.
         """
         check_format(format)
-        summary, format = self.summary, format or self.format
-        folder = fresh_folder(summary["input"], summary["job"]) if dir is None else dir
-        remote = str(folder).rstrip("/") if is_remote(folder) else None
-        folder = Path(folder).expanduser()
-        opened = (
-            uploaded(remote, force, self.inputs) if remote else staged(folder, force, self.inputs)
-        )
-        with opened as stage:
-            if format == "parquet" and isinstance(self.table.runner, DaskRunner):
-                write_parts(self.table, f"{remote or stage.absolute()}/rows")
-            else:
-                write_rows(self.table, stage / f"rows.{format}")
-            for name, table in self.attachments.items():
-                write_rows(table, stage / name)
-            if self.fitted is not None:
-                write_model(self.fitted, stage / MODEL_FILE)
-            (stage / "report.html").write_text(page(summary, self.pictures), "utf-8")
-            (stage / SUMMARY).write_text(json.dumps(summary, indent=1, allow_nan=False) + "\n")
-        return remote or folder
+        check_polars_answers()
+        if is_remote(dir):
+            address, in_parts = str(dir).rstrip("/"), self.rows_name(format) == PARTS
+            with uploaded(address, force, self.inputs, in_parts) as stage:
+                self._write(stage, format, address)
+            return address
+        if dir is not None:
+            with staged(folder := Path(dir).expanduser(), force, self.inputs) as stage:
+                self._write(stage, format, str(stage.absolute()))
+            return folder
+        while True:
+            with suppress(TakenError):  # another run chose the same name, and finished first
+                folder = fresh_folder(self.summary["input"], self.summary["job"])
+                return self.save(folder, format=format)
+
+    def rows_name(self, format: str | None = None) -> str:
+        """The name of the rows' file, or of the folder in which a cluster's workers write parts."""
+        format = format or self.format
+        in_parts = format == "parquet" and isinstance(self.table.runner, DaskRunner)
+        return PARTS if in_parts else f"rows.{format}"
+
+    def _write(self, stage: Path, format: str | None, for_workers: str) -> None:
+        if (rows := self.rows_name(format)) == PARTS:
+            write_parts(self.table, f"{for_workers}/{PARTS}")
+        else:
+            write_rows(self.table, stage / rows)
+        for name, table in self.attachments.items():
+            write_rows(table, stage / name)
+        if self.fitted is not None:
+            write_model(self.fitted, stage / MODEL_FILE)
+        (stage / REPORT).write_text(page(self.summary, self.pictures), "utf-8")
+        (stage / SUMMARY).write_text(json.dumps(self.summary, indent=1, allow_nan=False) + "\n")
 
     def __repr__(self) -> str:
         return terminal_view(self.summary)
 
     def _repr_html_(self) -> str:
         return notebook_view(self.summary, self.pictures)
+
+
+def check_output(folder: str | os.PathLike[str], force: bool) -> None:
+    if is_remote(folder):
+        check_remote(str(folder), force, ())
+    else:
+        check_folder(Path(folder).expanduser(), force, ())
 
 
 def load(path: str | os.PathLike[str]) -> Model:

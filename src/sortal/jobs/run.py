@@ -1,31 +1,26 @@
 """What every job does before and after its own work."""
 
-import logging
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from functools import cache, partial
-from pathlib import Path
+from functools import partial
 from typing import Any
 
 import polars as pl
 
 from sortal.compute.arrays import Array
 from sortal.compute.blocks import using_threads
-from sortal.compute.jit import when_compiling
+from sortal.compute.kernel_cache import noting_compilation
 from sortal.errors import InputError
 from sortal.jobs.options import Shared, check_shared, reading_from
-from sortal.jobs.result import Result
+from sortal.jobs.result import Result, check_output
 from sortal.model.baseline import Baseline
-from sortal.store.folder import check_folder
-from sortal.store.remote import check_remote
 from sortal.table.columns import Column
 from sortal.table.encoder import Encoder, Encoding
-from sortal.table.kinds import assess
+from sortal.table.kinds import Assessed, assess
 from sortal.table.logs import suggested_customer
 from sortal.table.names import Names, find, find_all
 from sortal.table.opening import Input, open_input
-from sortal.table.places import is_remote
 from sortal.table.reading import Reading
 from sortal.table.roles import Roles, assign_roles
 from sortal.table.sampling import Sample, draw
@@ -69,20 +64,20 @@ class Run:
             raise InputError(f"{self.source.findings.name} has only one row.")
         classes = {name: part for name, part in (classes or {}).items() if name}
         columns = assess(self.source, reading_from(self.shared).kinds, classes)
-        if (
-            self.job == "segment"
-            and not self.log
-            and (customer := suggested_customer(columns, self.table))
-        ):
+        if self.job == "segment" and not self.log:
+            self._suggest_per(columns)
+        use, ignore = self.shared.get("use"), self.shared.get("ignore")
+        return assign_roles(
+            columns, use, ignore, outcome, {**(reserved or {}), **classes}, keeps_outcomes
+        )
+
+    def _suggest_per(self, columns: list[Assessed]) -> None:
+        if customer := suggested_customer(columns, self.table):
             self.source.findings.notes.insert(
                 0,
                 f"This looks like a log, with many lines for each {customer}. "
                 f"To segment customers rather than lines, add --per {customer}.",
             )
-        use, ignore = self.shared.get("use"), self.shared.get("ignore")
-        return assign_roles(
-            columns, use, ignore, outcome, {**(reserved or {}), **classes}, keeps_outcomes
-        )
 
     def sample(self, roles: Roles) -> Sample:
         size = min(max(SAMPLE_CELLS // len(roles.used), SAMPLE_ROWS[0]), SAMPLE_ROWS[1])
@@ -161,19 +156,10 @@ def running(
     opener: Callable[[Any, Reading], Input] = open_input,
 ) -> Iterator[Run]:
     check_shared(shared)
-    folder = shared.get("output")
-    if is_remote(folder):  # refuse before the work, not after it
-        check_remote(str(folder), shared.get("force", False), ())
-    elif folder is not None:
-        check_folder(Path(folder).expanduser(), shared.get("force", False), ())
-    tell = (lambda: None) if shared.get("quiet") else _say_compiling
-    with using_threads(shared.get("threads")), when_compiling(tell):
+    if (folder := shared.get("output")) is not None:  # refuse before the work, not after it
+        check_output(folder, shared.get("force", False))
+    with using_threads(shared.get("threads")), noting_compilation(not shared.get("quiet")):
         yield Run(job, shared, opener(data, adjust(reading_from(shared))))
-
-
-@cache
-def _say_compiling() -> None:
-    logging.getLogger("sortal").warning("Compiling for this processor; later runs skip this.")
 
 
 def _beside(

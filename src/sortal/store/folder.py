@@ -12,8 +12,13 @@ from sortal.errors import InputError
 from sortal.table.scratch import left_behind
 
 SUMMARY = "summary.json"  # comes last and goes first, so a folder that has it is whole
-OUTPUTS = {SUMMARY, "report.html", "model.sortal", "rows.csv", "rows.parquet", "rows.xlsx", "rows"}
+REPORT, MODEL_FILE, PARTS = "report.html", "model.sortal", "rows"
+OUTPUTS = {SUMMARY, REPORT, MODEL_FILE, PARTS, "rows.csv", "rows.parquet", "rows.xlsx"}
 STAGE = ".sortal-unfinished-"
+
+
+class TakenError(InputError):
+    """The output folder already holds files."""
 
 
 def fresh_folder(input_name: str, job: str) -> Path:
@@ -38,7 +43,7 @@ def check_folder(
         and folder.exists()
         and any(not each.name.startswith(STAGE) for each in folder.iterdir())
     ):
-        raise InputError(f"{folder} already holds files. Choose another folder, or add --force.")
+        raise TakenError(f"{folder} already holds files. Choose another folder, or add --force.")
 
 
 @contextmanager
@@ -49,15 +54,16 @@ def staged(folder: Path, force: bool, inputs: Collection[str]) -> Iterator[Path]
     stage = home / f"{STAGE}{os.getpid()}-{uuid.uuid4().hex[:8]}"
     made = [each for each in (home, *home.parents) if not each.exists()]
     try:
-        home.mkdir(parents=True, exist_ok=True)
-        _sweep(home)
-        stage.mkdir()
+        stage.mkdir(parents=True)
+        for dead in left_behind(home, STAGE):
+            if not (dead / "old").exists():  # or else it may hold the only copy of some outputs
+                shutil.rmtree(dead, ignore_errors=True)
         yield stage
         check_folder(folder, force, inputs, [each.name for each in stage.iterdir()])
-        if folder.exists():
-            _swap(stage, folder, force)
-        else:
-            stage.rename(folder)
+        if not _became(stage, folder):
+            with _locked(folder):
+                check_folder(folder, force, ())
+                _swap(stage, folder)
     except OSError as error:
         raise InputError(f"{folder} cannot be written: {error.strerror or error}.") from None
     finally:
@@ -67,33 +73,44 @@ def staged(folder: Path, force: bool, inputs: Collection[str]) -> Iterator[Path]
                 each.rmdir()
 
 
-def _sweep(home: Path) -> None:
-    """Remove what killed runs left behind."""
-    for stage in left_behind(home, STAGE):
-        if not (stage / "old").exists():
-            shutil.rmtree(stage, ignore_errors=True)
+def _became(stage: Path, folder: Path) -> bool:
+    """Make the stage the folder, unless there is one: another run may make it at any moment."""
+    try:
+        return not folder.exists() and bool(stage.rename(folder))
+    except OSError:
+        if folder.exists():
+            return False
+        raise
 
 
-def _swap(stage: Path, folder: Path, force: bool) -> None:
-    """Replace the old outputs and leave all other files. Any failure puts the old ones back."""
+@contextmanager
+def _locked(folder: Path) -> Iterator[None]:
     from filelock import FileLock  # slow to import, and a new folder needs no lock
 
-    new = sorted((each.name for each in stage.iterdir()), key=SUMMARY.__eq__)
     with FileLock(lock := folder / f"{STAGE}lock"):
-        check_folder(folder, force, ())
-        ours = {*new, *(OUTPUTS if (folder / SUMMARY).exists() else ())}
-        old = sorted((name for name in ours if os.path.lexists(folder / name)), key=SUMMARY.__ne__)
-        (stage / "old").mkdir()
-        moves = [(folder / name, stage / "old" / name) for name in old]
-        moves += [(stage / name, folder / name) for name in new]
         try:
-            for source, target in moves:
-                source.rename(target)
-        except BaseException:
-            for source, target in reversed(moves):
-                if os.path.lexists(target) and not os.path.lexists(source):
-                    target.rename(source)
-            raise
+            yield
         finally:
-            with suppress(OSError):
+            with suppress(OSError):  # FileLock sends whoever waits on it to a new file
                 lock.unlink()
+
+
+def _swap(stage: Path, folder: Path) -> None:
+    """Replace the old outputs and leave all other files. Any failure puts the old ones back."""
+    new = sorted((each.name for each in stage.iterdir()), key=SUMMARY.__eq__)
+    killed = [dead for dead in left_behind(folder, STAGE) if (dead / "old").exists()]
+    ours = {*new, *(OUTPUTS if killed or (folder / SUMMARY).exists() else ())}
+    old = sorted((name for name in ours if os.path.lexists(folder / name)), key=SUMMARY.__ne__)
+    (stage / "old").mkdir()
+    moves = [(folder / name, stage / "old" / name) for name in old]
+    moves += [(stage / name, folder / name) for name in new]
+    try:
+        for source, target in moves:
+            source.rename(target)
+    except BaseException:
+        for source, target in reversed(moves):
+            if os.path.lexists(target) and not os.path.lexists(source):
+                target.rename(source)
+        raise
+    for dead in killed:
+        shutil.rmtree(dead, ignore_errors=True)

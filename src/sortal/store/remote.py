@@ -20,16 +20,23 @@ def check_remote(address: str, force: bool, inputs: Collection[str]) -> None:
 
 
 @contextmanager
-def uploaded(address: str, force: bool, inputs: Collection[str]) -> Iterator[Path]:
-    """Yield a folder for the small files. The summary goes first and comes last."""
+def uploaded(address: str, force: bool, inputs: Collection[str], in_parts: bool) -> Iterator[Path]:
+    """Yield a folder for the files. The old ones stay until then, unless workers write parts."""
     check_remote(address, force, inputs)
+    if in_parts:
+        _clear(address)
+    with tempfile.TemporaryDirectory(prefix="sortal-") as folder:
+        yield Path(folder)
+        if not in_parts:
+            _clear(address)
+        with reaching(address, "written"):
+            for path in sorted(Path(folder).iterdir(), key=lambda each: each.name == SUMMARY):
+                file_system(address).put_file(str(path), f"{address}/{path.name}")
+
+
+def _clear(address: str) -> None:
     store = file_system(address)
     with reaching(address, "written"):
         for name in sorted(OUTPUTS, key=SUMMARY.__ne__):
             if store.exists(f"{address}/{name}"):
                 store.rm(f"{address}/{name}", recursive=True)
-    with tempfile.TemporaryDirectory(prefix="sortal-") as folder:
-        yield Path(folder)
-        with reaching(address, "written"):
-            for path in sorted(Path(folder).iterdir(), key=lambda each: each.name == SUMMARY):
-                store.put_file(str(path), f"{address}/{path.name}")

@@ -2,7 +2,7 @@
 
 import codecs
 import io
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -23,12 +23,7 @@ EXCEL_DIGITS = 15
 
 
 def write_rows(table: Table, path: Path) -> None:
-    writers: dict[str, Callable[[Table, Path], None]] = {
-        ".csv": _csv,
-        ".parquet": _parquet,
-        ".xlsx": _xlsx,
-    }
-    writers[path.suffix](table, path)
+    {".csv": _csv, ".parquet": _parquet, ".xlsx": _xlsx}[path.suffix](table, path)
 
 
 def _csv(table: Table, path: Path) -> None:
