@@ -61,8 +61,9 @@ def test_the_first_screen_has_the_verdict_the_outcome_and_a_card_each(visit, seg
 def test_every_kind_of_chart_is_drawn_and_fits_a_phone(visit, saved):
     page = visit(saved, 390)
     assert page.locator(".scatterlayer .point").count() >= 600
-    for mark in (".heatmaplayer image", ".boxlayer path.box", ".barlayer .point", ".js-line"):
+    for mark in (".boxlayer path.box", ".barlayer .point", ".js-line"):
         assert page.locator(mark).count(), mark
+    assert page.locator(".heat td").first.evaluate("it => getComputedStyle(it).fontSize") == "12px"
     assert not overflows(page)
 
 
@@ -89,6 +90,36 @@ def test_markup_in_names_and_levels_stays_text(visit, tmp_path):
         assert page.locator("main img, main a, main u").count() == 0
         assert all(text in page.inner_text("main") for text in MARKUP)
         assert not overflows(page)
+
+
+def test_every_other_report_is_drawn_fits_a_phone_and_keeps_markup_as_text(visit, tmp_path):
+    rng = np.random.default_rng(0)
+    kinds = rng.choice(MARKUP, 200)
+    table = {MARKUP[0]: kinds, MARKUP[1]: rng.normal(size=200), MARKUP[2]: rng.choice(MARKUP, 200)}
+    table["won"] = rng.random(200) < 0.5
+    baskets = [MARKUP[:2], MARKUP[2:], MARKUP[1:]] * 40
+    results = [
+        sortal.outliers(table),
+        sortal.rules(baskets, min_support=0.1),
+        sortal.embed(table),
+        sortal.embed(baskets, method="self", dims=2),
+        sortal.pick(table, n=5),
+        sortal.learn(table, target=MARKUP[0], model="centroid"),
+        sortal.evaluate(table, groups=MARKUP[0]),
+        sortal.trial(table, groups=MARKUP[0], arm=MARKUP[2], outcome="won"),
+    ]
+    for place, result in enumerate(results):
+        page = visit(result.save(tmp_path / str(place)), 390)
+        assert page.evaluate("window.ran") is None
+        assert page.locator("main img, main a").count() == 0
+        assert MARKUP[1] in page.inner_text("main")
+        assert not overflows(page)
+
+
+def test_a_segment_keeps_its_colour_through_a_merge(visit, segmented, saved, tmp_path):
+    merged = sortal.edit(segmented, merge=[1, 2]).save(tmp_path)
+    before, after = (visit(each).locator(".card").last for each in (saved, merged))
+    assert before.get_attribute("style") == after.get_attribute("style")
 
 
 @pytest.mark.parametrize(("rows", "width", "k"), [(60, 1_200, 3), (2_600, 26, 150)])

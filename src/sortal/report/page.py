@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from sortal.explain import figures
-from sortal.report import charts, wording
+from sortal.report import charts, segment_charts, wording
 from sortal.report.wording import Summary
 
 MOST_CARDS = 60
@@ -26,6 +26,8 @@ def notebook_view(summary: Summary, pictures: dict[str, Any]) -> str:
 
 def _render(summary: Summary, pictures: dict[str, Any], plotly: str | None) -> str:
     template = _environment().get_template(f"{summary['job']}.html")
+    if "segments" in summary:
+        summary = summary | {"segments": segment_charts.coloured(summary["segments"])}
     return template.render(s=summary, pictures=pictures, plotly=plotly)
 
 
@@ -44,7 +46,7 @@ def _environment() -> Any:
     for each in (figures.percent, figures.figure, figures.counted, figures.shortened):
         environment.filters[each.__name__] = each
     environment.filters["breakable"] = _breakable
-    environment.globals |= {"charts": charts, "wording": wording}
+    environment.globals |= {"charts": charts, "segment_charts": segment_charts, "wording": wording}
     environment.globals |= {"MOST_CARDS": MOST_CARDS, "MOST_COLUMNS": MOST_COLUMNS}
     return environment
 

@@ -41,7 +41,10 @@ def _size(summary: Summary) -> str:
 
 
 def _heading(segment: Summary) -> str:
-    return f"{segment['id']}. {segment['name']}: {counted(segment['size'], 'row')}"
+    stop = "." if str(segment["id"]).isdecimal() else " –"
+    before = f"; was {percent(segment['share_before'])}" if "share_before" in segment else ""
+    size = f"{counted(segment['size'], 'row')} ({percent(segment['share'])}{before})"
+    return f"{segment['id']}{stop} {segment['name']}: {size}"
 
 
 def _segments(summary: Summary) -> Iterator[str]:
@@ -50,23 +53,11 @@ def _segments(summary: Summary) -> Iterator[str]:
         f"Verdict: {summary['verdict']} (stability {summary['stability']:.2f}). "
         + wording.verdict_sentence(summary)
     )
-    yield from filter(
-        None,
-        [
-            each(summary)
-            for each in (
-                wording.log,
-                wording.changes,
-                wording.boundaries,
-                wording.set_aside,
-                wording.noise,
-                wording.truth,
-            )
-        ],
-    )
+    facts = (wording.log, wording.changes, wording.boundaries, wording.set_aside, wording.noise)
+    yield from filter(None, (each(summary) for each in (*facts, wording.truth)))
     for segment in summary["segments"][:MOST_SEGMENTS]:
         yield ""
-        yield f"{_heading(segment)} ({percent(segment['share'])})"
+        yield _heading(segment)
         yield f"   {segment['sentence']}"
         for outcome in segment["outcomes"][:3]:
             yield "   {label}: {rate} ({low} to {high}), against {overall} overall.".format(
@@ -87,10 +78,7 @@ def _applied(summary: Summary) -> Iterator[str]:
             f"{wording.added(summary)}."
         )
     for segment in summary.get("segments", [])[:MOST_SEGMENTS]:
-        yield (
-            f"{segment['id']}. {segment['name']}: {counted(segment['size'], 'row')} "
-            f"({percent(segment['share'])}; was {percent(segment['share_before'])})"
-        )
+        yield f"   {_heading(segment)}"
     if "n_atypical" in summary:
         yield f"Atypical: {counted(summary['n_atypical'], 'row')}."
     yield from filter(None, [wording.log(summary), wording.drift(summary)])
@@ -101,7 +89,7 @@ def _applied(summary: Summary) -> Iterator[str]:
 def _outliers(summary: Summary) -> Iterator[str]:
     yield _size(summary)
     yield wording.outliers(summary)
-    for row in summary["most_unusual"][:MOST_LISTED]:
+    for row in summary["most_unusual"][: min(summary["n_outliers"] or MOST_LISTED, MOST_LISTED)]:
         yield f"   Row {row['row']}: {row['reason']}."
 
 
@@ -129,15 +117,14 @@ def _embedded(summary: Summary) -> Iterator[str]:
 def _picked(summary: Summary) -> Iterator[str]:
     yield _size(summary)
     yield wording.picked(summary)
-    yield (
-        f"Fill in the column {summary['label_column']}, and give the sheet to `sortal learn "
-        "--labels`."
-    )
+    column = summary["label_column"]
+    yield f"Fill in the column “{column}” of the rows file, and give it to `sortal learn --labels`."
 
 
 def _learnt(summary: Summary) -> Iterator[str]:
     yield _size(summary)
-    yield from (wording.learnt(summary), wording.how_learnt(summary), wording.more_labels(summary))
+    yield " ".join(wording.learnt(summary))
+    yield from (wording.how_learnt(summary), wording.more_labels(summary))
     yield "It leans most on " + listed([each["name"] for each in summary["importance"][:4]]) + "."
 
 
@@ -145,10 +132,8 @@ def _edited(summary: Summary) -> Iterator[str]:
     if "stability" in summary:
         yield from _segments(summary)
     else:
-        yield from (
-            f"{each['id']}. {each['name']} ({percent(each['share'])})"
-            for each in summary["segments"]
-        )
+        yield wording.edited(summary)
+        yield from (f"   {_heading(each)}" for each in summary["segments"])
 
 
 def _tried(summary: Summary) -> Iterator[str]:
@@ -156,14 +141,11 @@ def _tried(summary: Summary) -> Iterator[str]:
     overall = [{"id": "All rows", "arms": summary["arms"]}] if "arms" in summary else []
     for each in [*summary["segments"][:MOST_SEGMENTS], *overall]:
         if summary["stage"] == "analysis":
-            yield f"   {each['id']}: " + ", ".join(
-                f"{cell['arm']} {wording.level(cell['mean'], summary)}" for cell in each["arms"]
-            )
+            cells = {cell["arm"]: wording.level(cell["mean"], summary) for cell in each["arms"]}
         else:
-            yield f"   {each['id']}: " + ", ".join(
-                f"{arm} {rows:,}"
-                for arm, rows in zip(summary["arm_names"], each["rows"], strict=True)
-            )
+            sizes = (counted(rows, "row") for rows in each["rows"])
+            cells = dict(zip(summary["arm_names"], sizes, strict=True))
+        yield f"   {each['id']}: " + ", ".join(f"{arm} {cell}" for arm, cell in cells.items())
 
 
 VIEWS: dict[str, Callable[[Summary], Iterator[str]]] = {

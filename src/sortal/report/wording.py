@@ -5,6 +5,7 @@ from typing import Any
 from sortal.explain.figures import counted, figure, listed, percent
 
 Summary = dict[str, Any]
+SLIGHT_GAIN = 0.05  # of the outcome: less is seldom worth running several campaigns for
 VERDICTS = {
     "natural": "Separate groups exist: the rows fall into {segments}.",
     "stable": "The rows cut into {segments}, and the same cuts come back on resampling.",
@@ -12,6 +13,7 @@ VERDICTS = {
 }
 GIVEN = {
     "natural": "The {k} groups in {groups} are real: gaps in the rows part them.",
+    "partly": "Gaps in the rows part some of the {k} groups in {groups}.",
     "stable": "The {k} groups in {groups} are sound slices of one population.",
     "arbitrary": "The {k} groups in {groups} are not ones that the other columns would give.",
 }
@@ -27,12 +29,23 @@ ADVICE = {
 }
 
 
+def _sentences(*parts: object) -> str:
+    """Join the parts that apply; each is a sentence, or else the false condition for one."""
+    return " ".join(str(part) for part in parts if part)
+
+
+def _some_of(names: list[str], most: int) -> str:
+    more = len(names) - most + 1
+    return listed(names if len(names) <= most else [*names[: most - 1], f"{more} more"])
+
+
 def verdict_sentence(summary: Summary) -> str:
     if summary["k"] == 1:
         return "All rows are in one segment."
+    is_partly = summary["verdict"] == "natural" and boundaries(summary)
     if summary["job"] == "evaluate":
-        return GIVEN[summary["verdict"]].format(**summary)
-    if summary["verdict"] == "natural" and boundaries(summary):
+        return GIVEN["partly" if is_partly else summary["verdict"]].format(**summary)
+    if is_partly:
         groups = len(summary["natural_groups"])
         return f"{groups} separate groups exist, cut here into {summary['k']} segments."
     return VERDICTS[summary["verdict"]].format(segments=counted(summary["k"], "segment"))
@@ -42,8 +55,8 @@ def set_aside(summary: Summary) -> str:
     if not (names := summary.get("outcomes")):
         return ""
     what, they = ("an outcome", "It") if len(names) == 1 else ("outcomes", "They")
-    shown = names if len(names) <= 8 else [*names[:7], f"{len(names) - 7} more"]
-    return f"Set aside as {what}: {listed(shown)}. {they} played no part in forming the segments."
+    shown = _some_of(names, 8)
+    return f"Set aside as {what}: {shown}. {they} played no part in forming the segments."
 
 
 def boundaries(summary: Summary) -> str:
@@ -52,62 +65,49 @@ def boundaries(summary: Summary) -> str:
     if len(groups) in (1, summary["k"]):
         return ""
     cuts = [listed(list(map(str, group))) for group in groups if len(group) > 1][:6]
-    return (
-        "Only some boundaries are natural: there is no gap between segments "
-        f"{'; or between '.join(cuts)}."
-    )
+    kind = "groups" if summary["job"] == "evaluate" else "segments"
+    between = "; or between ".join(cuts)
+    return f"Only some boundaries are natural: there is no gap between {kind} {between}."
 
 
 def noise(summary: Summary) -> str:
-    if not (rows := summary["n_noise"]):
-        text = ""
-    else:
-        what = "have no group" if summary["job"] == "evaluate" else "are noise, in no segment"
-        text = f"{rows:,} of the rows ({percent(rows / summary['n_rows'])}) {what}. "
-    if summary.get("uneven_density"):
-        text += (
-            "The density is too uneven for one radius to suit all rows, which defeats DBSCAN: try "
-            "--method hdbscan."
-        )
-    return text.strip()
+    rows = summary["n_noise"]
+    what = "have no group" if summary["job"] == "evaluate" else "are noise, in no segment"
+    return _sentences(
+        rows and f"{rows:,} of the rows ({percent(rows / summary['n_rows'])}) {what}.",
+        summary.get("uneven_density")
+        and "The density is too uneven for one radius to suit all rows, which defeats DBSCAN: "
+        "try --method hdbscan.",
+    )
 
 
 def truth(summary: Summary) -> str:
     if not (scores := summary.get("truth")):
         return ""
-    text = (
-        "Against {column}: purity {purity:.2f}, inverse purity {inverse_purity:.2f}, F-score "
-        "{f_score:.2f}, "
-        "agreement under the best matching {matched_agreement:.2f}, adjusted Rand index "
-        "{adjusted_rand:.2f}."
-    ).format(**scores)
-    return (
-        text
-        + " Purity is high only because the groups are tiny." * scores["purity_from_tiny_groups"]
+    return _sentences(
+        "Against {column}: purity {purity:.2f}, inverse purity {inverse_purity:.2f}, "
+        "F-score {f_score:.2f}, agreement under the best matching {matched_agreement:.2f}, "
+        "adjusted Rand index {adjusted_rand:.2f}.".format(**scores),
+        scores["purity_from_tiny_groups"] and "Purity is high only because the groups are tiny.",
     )
 
 
 def log(summary: Summary) -> str:
     if not (facts := summary.get("log")):
         return ""
-    text = (
+    lines, once = facts["share_of_lines_without_customer"], facts["share_who_bought_once"]
+    left_out = f"{percent(lines)} of the lines"
+    if revenue := facts["share_of_revenue_without_customer"]:
+        left_out += f" and {percent(revenue)} of the revenue"
+    return _sentences(
         f"{counted(facts['n_lines'], 'line')} rolled up by {facts['customer']}, over the "
-        f"{counted(facts['window_days'], 'day')} to {facts['as_of']}."
-    )
-    if lines := facts["share_of_lines_without_customer"]:
-        revenue = facts["share_of_revenue_without_customer"]
-        text += (
-            f" {percent(lines)} of the "
-            f"lines{f' and {percent(revenue)} of the revenue' if revenue else ''} have no "
-            "customer, and are left out."
-        )
-    if facts["share_who_bought_once"] > 0.5:
-        text += (
-            f" Most customers ({percent(facts['share_who_bought_once'])}) bought only once, so "
-            "there is little to tell them apart by."
-        )
-    return text + f" {counted(facts['n_lapsed'], 'customer')} bought nothing in that time." * bool(
+        f"{counted(facts['window_days'], 'day')} to {facts['as_of']}.",
+        lines and f"{left_out} have no customer, and are left out.",
+        once > 0.5
+        and f"Most customers ({percent(once)}) bought only once, so there is little to tell them "
+        "apart by.",
         facts["n_lapsed"]
+        and f"{counted(facts['n_lapsed'], 'customer')} bought nothing in that time.",
     )
 
 
@@ -116,10 +116,11 @@ def drift(summary: Summary) -> str:
         return ""
     if not found["drifted"]:
         return "No drift: the new rows look like the old."
-    signs = [f"{listed([each['name'] for each in found['columns'][:5]])} changed"] * bool(
-        found["columns"]
-    )
-    signs += ["the shares of the segments have moved"] * found["shares_changed"]
+    signs = []
+    if found["columns"]:
+        signs.append(f"{_some_of([each['name'] for each in found['columns']], 5)} changed")
+    if found["shares_changed"]:
+        signs.append("the shares of the segments have moved")
     if found["more_far_rows"]:
         signs.append(
             f"{percent(found['far_share'])} of the rows are far from the old ones, up from "
@@ -129,6 +130,10 @@ def drift(summary: Summary) -> str:
         "Refit the model." if found["refit"] else "The change is moderate: no need to refit yet."
     )
     return f"Drift: {'; '.join(signs)}. {advice}"
+
+
+def edited(summary: Summary) -> str:
+    return f"The new model has {counted(summary['k'], 'segment')}."
 
 
 def added(summary: Summary) -> str:
@@ -142,10 +147,8 @@ def outliers(summary: Summary) -> str:
         return f"The {counted(count, 'most unusual row')}, as asked."
     if not count:
         return "No row stands apart from the rest; those below are only the most unusual."
-    return (
-        f"{counted(count, 'outlier')}: {percent(count / summary['n_rows'])} of the rows stand "
-        "apart from the rest."
-    )
+    verb, share = "stands" if count == 1 else "stand", percent(count / summary["n_rows"])
+    return f"{counted(count, 'outlier')} ({share} of the rows) {verb} apart from the rest."
 
 
 def rules(summary: Summary) -> str:
@@ -170,59 +173,53 @@ def embedded(summary: Summary) -> str:
 
 
 def picked(summary: Summary) -> str:
-    reasons = [
-        f"{count} {'at random (the audit)' if why == 'audit' else why}"
+    reasons = {
+        "at random (the audit)" if why == "audit" else why: count
         for why, count in summary["reasons"].items()
-    ]
-    return f"{counted(len(summary['picked']), 'row')} to label: {listed(reasons)}."
+    }
+    each = listed([f"{count:,} {why}" for why, count in reasons.items()])
+    why = f", all {min(reasons)}" if len(reasons) == 1 else f": {each}"
+    return f"{counted(len(summary['picked']), 'row')} to label{why}."
 
 
-def learnt(summary: Summary) -> str:
+def learnt(summary: Summary) -> list[str]:
+    """Return a headline, and what qualifies it."""
     target, found = summary["target"], summary["figures"]
     if not found:
-        return f"How well {target} is predicted is not known yet. {summary['why_untested']}"
+        return [f"How well {target} is predicted is not known yet.", summary["why_untested"]]
     if summary["task"] == "number":
-        error, low, high, plain = (
-            figure(found[key]) for key in ("error", "low", "high", "baseline")
-        )
-        return (
-            f"{target} is off by {error} on average ({low} to {high}); always guessing the middle "
-            f"is off by {plain}."
-        )
-    right, low, high, plain = (
-        percent(found[key]) for key in ("accuracy", "low", "high", "baseline")
-    )
-    accuracy = (
-        f"right for {right} of rows ({low} to {high}); always guessing the commonest gets {plain}."
-    )
+        error, low, high, plain = (figure(found[k]) for k in ("error", "low", "high", "baseline"))
+        return [
+            f"Predictions of {target} are off by {error} on average ({low} to {high}).",
+            f"Always guessing the middle is off by {plain}.",
+        ]
+    right, low, high, plain = (percent(found[k]) for k in ("accuracy", "low", "high", "baseline"))
+    accuracy = f"Predictions of {target} are right for {right} of rows ({low} to {high})."
+    guessing = f"Always guessing the commonest gets {plain}."
     if not found.get("is_rare"):
-        return f"{target} is {accuracy}"
-    precision = (
-        f"{percent(found['precision'])} of the rows it flags are right"
-        if found["precision"] is not None
-        else "it flags no row"
+        return [accuracy, guessing]
+    rare = f"{target} “{found['rare_class']}”"
+    headline = (
+        f"The model flags no row as {rare}."
+        if found["precision"] is None
+        else f"The model finds {percent(found['recall'])} of the rows with {rare}, and "
+        f"{percent(found['precision'])} of those it flags are right."
     )
-    return (
-        f"For {target} “{found['rare_class']}”: {precision}, it finds {percent(found['recall'])} "
-        "of those there are, and its "
-        f"top tenth holds {found['top_decile_lift']:.1f} times their share. It is {accuracy}"
-    )
+    lift = f"They are {found['top_decile_lift']:.1f} times as common in the tenth it ranks highest."
+    return [headline, _sentences(lift, accuracy, guessing)]
 
 
 def how_learnt(summary: Summary) -> str:
-    text = (
-        f"{summary['target']} was taken for a {summary['task']} ({summary['task_reason']}). The "
-        "model is "
-        f"{summary['model']}, from {counted(summary['n_labelled'], 'label')}"
+    spread = " spread to the unlabelled rows" if summary["used_unlabelled_rows"] else ""
+    tested = (
+        f"{counted(summary['n_tested'], 'audit row')}, each"
+        if summary["tested_on"] == "audit"
+        else "cross-validation, on rows"
     )
-    text += " spread to the unlabelled rows." if summary["used_unlabelled_rows"] else "."
-    if summary["tested_on"] == "audit":
-        return (
-            f"{text} The figures are from {counted(summary['n_tested'], 'audit row')}, each held "
-            "out in turn."
-        )
-    return text + " The figures are from cross-validation, on rows held out in turn." * bool(
-        summary["tested_on"]
+    return _sentences(
+        f"{summary['target']} was taken for a {summary['task']} ({summary['task_reason']}).",
+        f"The model is {summary['model']}, from {counted(summary['n_labelled'], 'label')}{spread}.",
+        summary["tested_on"] and f"The figures are from {tested} held out in turn.",
     )
 
 
@@ -260,29 +257,31 @@ def level(value: float | None, summary: Summary) -> str:
 
 def trial(summary: Summary) -> list[str]:
     """Return a headline, and a sentence or two to go under it."""
+    return {"plan": _plan, "next": _next_wave, "analysis": _analysis}[summary["stage"]](summary)
+
+
+def _plan(summary: Summary) -> list[str]:
+    rows, needed = counted(summary["n_rows"], "row"), summary["rows_needed_each"]
+    before = level(summary["baseline"], summary)
+    after = level(summary["baseline"] + summary["lift"], summary)
+    short = sum(min(each["rows"]) < needed for each in summary["segments"])
+    enough = f"Segments with too few rows: {short} of {len(summary['segments'])}."
+    return [
+        f"{rows} assigned to {len(summary['arm_names'])} arms, at random within each segment.",
+        f"To see {before} become {after} within one segment takes {needed:,} rows for each arm, "
+        f"{summary['rows_needed']:,} in all. {enough if short else 'Every segment has enough.'}",
+    ]
+
+
+def _next_wave(summary: Summary) -> list[str]:
     rows = counted(summary["n_rows"], "row")
-    if summary["stage"] == "next":
-        return [
-            f"{rows} assigned, each segment leaning to the arms that have done best in it.",
-            "Keep arm_probability with the results: the analysis uses it to stay unbiased.",
-        ]
-    if summary["stage"] == "plan":
-        before, after = (
-            level(each, summary)
-            for each in (summary["baseline"], summary["baseline"] + summary["lift"])
-        )
-        short = sum(min(each["rows"]) < summary["rows_needed_each"] for each in summary["segments"])
-        return [
-            f"{rows} assigned to {len(summary['arm_names'])} arms, at random within each segment.",
-            f"To see {before} become {after} within one segment takes "
-            f"{summary['rows_needed_each']:,} rows for each arm, "
-            f"{summary['rows_needed']:,} in all. "
-            + (
-                f"Segments with too few rows: {short} of {len(summary['segments'])}."
-                if short
-                else "Every segment has enough."
-            ),
-        ]
+    return [
+        f"{rows} assigned, each segment leaning to the arms that have done best in it.",
+        "Keep arm_probability with the results: the analysis uses it to stay unbiased.",
+    ]
+
+
+def _analysis(summary: Summary) -> list[str]:
     gain, low, high = (
         f"{round(100 * summary[key], 2) + 0.0:+.2f}" if summary["is_rate"] else figure(summary[key])
         for key in ("gain", "gain_low", "gain_high")
@@ -298,8 +297,9 @@ def trial(summary: Summary) -> list[str]:
     )
     if summary["gain"] <= 0:
         return [f"Targeting does not beat sending “{best}” to all.", detail]
-    verb = "barely beats" if summary["gain"] < 0.05 * abs(plain) else "beats"
+    is_slight = summary["gain"] < SLIGHT_GAIN * abs(plain)
     if summary["helps"]:
+        verb = "barely beats" if is_slight else "beats"
         return [f"A campaign for each segment {verb} sending “{best}” to all.", detail]
-    verb = verb if verb != "beats" else "may beat"
+    verb = "barely beats" if is_slight else "may beat"
     return [f"Targeting {verb} sending “{best}” to all, and the gain could be chance.", detail]
