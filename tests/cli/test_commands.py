@@ -3,9 +3,11 @@ import json
 import os
 import subprocess
 import sys
+from importlib.metadata import version
 
 import pytest
 from typer.main import get_command
+from typer.testing import CliRunner
 
 import sortal
 from sortal.cli.main import app
@@ -37,6 +39,17 @@ def test_every_option_is_one_of_the_function_of_the_same_name():
         assert {each.name for each in command.params} <= known
 
 
+@pytest.mark.parametrize("name", get_command(app).commands)
+def test_the_example_in_each_help_is_one_that_the_command_accepts(name):
+    example = CliRunner().invoke(app, [name, "--help"]).output.partition("Example: ")[2].split()
+    assert example[:2] == ["sortal", name]
+    get_command(app).commands[name].make_context(name, example[2:])
+
+
+def test_the_version_is_that_of_the_package():
+    assert CliRunner().invoke(app, ["--version"]).output == f"sortal {version('sortal')}\n"
+
+
 @pytest.mark.parametrize("arguments", [["--help"], ["segment", "--help"]])
 def test_help_imports_no_heavy_library(python, arguments):
     done = python("-X", "importtime", "-m", "sortal", *arguments)
@@ -51,7 +64,8 @@ def test_segment_prints_a_summary_and_writes_a_folder_without_scikit_learn(pytho
     assert done.returncode == 0
     summary = json.loads((tmp_path / "shop-segment" / "summary.json").read_text())
     assert all(each["name"] in done.stdout for each in summary["segments"])
-    assert "report.html" in done.stdout
+    written = [line.split()[-1] for line in done.stdout.splitlines()[-3:]]
+    assert written == [f"shop-segment/{n}" for n in ("rows.csv", "model.sortal", "report.html")]
     assert "polars" in imported(done)
     assert "sklearn" not in imported(done)
 

@@ -6,11 +6,10 @@ from pathlib import Path
 from typer.main import get_command
 
 from sortal.cli.main import app
-from sortal.cli.shared import OPTIONS, READING_OPTIONS
+from sortal.cli.shared import SHARED
 
 ROOT = Path(__file__).parents[2]
 REFERENCE = ROOT / "docs" / "reference.md"
-SHARED = OPTIONS | READING_OPTIONS
 OPENING = """# Reference
 
 Each command is a Python function of the same name, with the same options: `--min-size` is
@@ -33,9 +32,11 @@ def reference():
     for name, command in commands.items():
         example = command.epilog.partition("Example: ")[2]
         lines += [f"## {name}\n", f"{command.help}\n", f"```sh\n{example}\n```\n"]
-        lines += table(each for each in command.params if each.name not in SHARED)
-    lines += ["## Shared options\n", "A command's `--help` lists those that it takes.\n"]
-    return "\n".join(lines + table(p for p in commands["segment"].params if p.name in SHARED))
+        lines += table(each for each in command.params if each.rich_help_panel not in SHARED)
+    for heading, names in SHARED.items():
+        lines += [f"## {heading}\n", "A command's `--help` lists those that it takes.\n"]
+        lines += table(each for each in commands["segment"].params if each.name in names)
+    return "\n".join(lines)
 
 
 def test_the_reference_is_current():

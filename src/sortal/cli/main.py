@@ -1,41 +1,34 @@
 """The commands. Each passes its options to the function of the same name."""
 
+from functools import partial
 from typing import Annotated
 
-from typer import Argument, Option, Typer
+from typer import Argument, Exit, Option, Typer
 
-from sortal.cli.shared import OPTIONS, job_command, option
+from sortal.cli.shared import OPTIONS, READING_OPTIONS, job_command, option
 
 app = Typer(
     help="Find the groups in a table, describe each in a sentence, and say whether they are real.",
-    epilog="Try: sortal demo",
+    epilog="\b\nExample: sortal segment customers.csv\nWith no file at hand: sortal demo",
     no_args_is_help=True,
     add_completion=False,
     rich_markup_mode=None,  # plain help starts much sooner
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-command = job_command(app)
+command = partial(job_command, app)
+for_method = partial(option, under="Tuning the search")
+for_log = partial(option, under="For a log of purchases")
 
 Data = Annotated[
     str, Argument(metavar="DATA", help="A file, a folder, a glob, or - for standard input.")
 ]
 SavedModel = Annotated[str, Argument(metavar="MODEL", help="A model.sortal file, or its folder.")]
 Outcome = Annotated[
-    list[str] | None,
-    Option(
-        metavar="COLS",
-        help="Results, such as churn: compared across segments, never used to form them.",
-    ),
+    list[str] | None, option("COLS", "Results, such as churn: compared, never used to form groups.")
 ]
-Value = Annotated[
-    str | None, Option(metavar="COL", help="Show each segment's share of this, such as revenue.")
-]
-
-
-AsOf = Annotated[
-    str | None, option("DATE", "With a log: the last day to count. Default: its last.")
-]
+Value = Annotated[str | None, option("COL", "Show each segment's share of this, such as revenue.")]
+AsOf = Annotated[str | None, for_log("DATE", "The last day to count. Default: the log's last.")]
 TextModel = Annotated[
     str | None,
     option("NAME", "For text: a model's name or folder, or self to learn from the texts."),
@@ -54,6 +47,23 @@ METHODS = (
     "auto, kmeans, kmedoids, gmm, meanshift, dbscan, hdbscan, ward, single, complete, average or "
     "divisive"
 )
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version  # slow to import
+
+        print(f"sortal {version('sortal')}")
+        raise Exit
+
+
+@app.callback()
+def _before_any_command(
+    version: Annotated[
+        bool, Option("--version", help="Show the version and exit.", callback=_print_version)
+    ] = False,
+) -> None:
+    pass
 
 
 @command("sortal segment customers.csv --outcome churned --value revenue")
@@ -76,41 +86,43 @@ def segment(
     before: Annotated[
         str | None, option("ROWS", "With --like: the earlier run's rows, to show who moved where.")
     ] = None,
-    max_k: Annotated[int | None, option("N", "The most segments.")] = None,
+    max_k: Annotated[int | None, for_method("N", "The most segments.")] = None,
     min_size: Annotated[
-        float | None, option("N", "The least rows in a segment, or below 1 the least share.")
+        float | None, for_method("N", "The least rows in a segment, or below 1 the least share.")
     ] = None,
-    weight: Annotated[list[str] | None, option("COL=W", "Count a column W times as much.")] = None,
+    weight: Annotated[
+        list[str] | None, for_method("COL=W", "Count a column W times as much.")
+    ] = None,
     choose_k: Annotated[
-        str | None, option("HOW", "By elbow, silhouette or penalty; alone, it means k-means.")
+        str | None, for_method("HOW", "By elbow, silhouette or penalty; alone, it means k-means.")
     ] = None,
     penalty: Annotated[
-        float | None, option("SHARE", "The charge for each segment, of the total spread.")
+        float | None, for_method("SHARE", "The charge for each segment, of the total spread.")
     ] = None,
     metric: Annotated[
-        str | None, option("NAME", "euclidean, manhattan or cosine, on the scaled columns.")
+        str | None, for_method("NAME", "euclidean, manhattan or cosine, on the scaled columns.")
     ] = None,
     eps: Annotated[
-        str | None, option("RADIUS", "For dbscan, on the scaled columns. Default: auto.")
+        str | None, for_method("RADIUS", "For dbscan, on the scaled columns. Default: auto.")
     ] = None,
     min_samples: Annotated[
-        int | None, option("N", "For dbscan and hdbscan: the rows that make a place dense.")
+        int | None, for_method("N", "For dbscan and hdbscan: the rows that make a place dense.")
     ] = None,
     bandwidth: Annotated[
-        float | None, option("RADIUS", "For meanshift, on the scaled columns.")
+        float | None, for_method("RADIUS", "For meanshift, on the scaled columns.")
     ] = None,
-    covariance: Annotated[str | None, option("KIND", "For gmm: full or diag.")] = None,
+    covariance: Annotated[str | None, for_method("KIND", "For gmm: full or diag.")] = None,
     dims: Dims = None,
     text_model: TextModel = None,
     as_of: AsOf = None,
     window: Annotated[
-        str | None, option("LENGTH", "With --per: the period, such as 90d or 12m. Default: all.")
+        str | None, for_log("LENGTH", "With --per: the period, such as 90d or 12m. Default: all.")
     ] = None,
-    order: Annotated[str | None, option("COL", "With --per: the order's number.")] = None,
-    date: Annotated[str | None, option("COL", "With --per: the order's date.")] = None,
-    amount: Annotated[str | None, option("COL", "With --per: a line's amount.")] = None,
-    quantity: Annotated[str | None, option("COL", "With --per: a line's quantity.")] = None,
-    price: Annotated[str | None, option("COL", "With --per: the price of one unit.")] = None,
+    order: Annotated[str | None, for_log("COL", "With --per: the order's number.")] = None,
+    date: Annotated[str | None, for_log("COL", "With --per: the order's date.")] = None,
+    amount: Annotated[str | None, for_log("COL", "With --per: a line's amount.")] = None,
+    quantity: Annotated[str | None, for_log("COL", "With --per: a line's quantity.")] = None,
+    price: Annotated[str | None, for_log("COL", "With --per: the price of one unit.")] = None,
 ) -> None:
     """Find, judge and explain the groups in a table."""
 
@@ -157,7 +169,7 @@ def embed(
     item: Item = None,
     text_model: TextModel = None,
 ) -> None:
-    """Give each row a short vector: fewer columns, learnt vectors or a map."""
+    """Turn rows into fewer columns, learnt vectors or a map."""
 
 
 @command("sortal pick customers.csv -n 40 --audit 100 --format xlsx")
@@ -216,10 +228,10 @@ def evaluate(
 def apply(
     model: SavedModel,
     data: Data,
-    as_of: AsOf = None,
     history: Annotated[
         str | None, option("LOG", "For `outliers --per`: the customers' earlier rows.")
     ] = None,
+    as_of: AsOf = None,
 ) -> None:
     """Use a saved model on new rows."""
 
@@ -228,7 +240,7 @@ def apply(
 def edit(
     model: SavedModel,
     data: Annotated[
-        str | None, Argument(metavar="[DATA]", help="The rows, for a fresh report.")
+        str | None, Argument(metavar="DATA", help="Optional: the rows, for a fresh report.")
     ] = None,
     rename: Annotated[
         list[str] | None, option("N=NAME", "Name a segment; repeat it for each.")
@@ -244,8 +256,7 @@ def edit(
 
 @command(
     "sortal sql customers-segment --table customers --dialect postgres",
-    reads=False,
-    without=tuple(OPTIONS),
+    without=OPTIONS | READING_OPTIONS,
 )
 def sql(
     model: SavedModel,
@@ -295,11 +306,11 @@ def trial(
         option("DATA", "Assign arms to these rows, favouring those that have done well."),
     ] = None,
 ) -> None:
-    """Say whether a campaign for each segment beats one campaign for all."""
+    """Say whether a campaign for each segment beats one for all."""
 
 
-@command("sortal demo --rows 1000000", reads=False)
-def demo(rows: Annotated[int, Option(metavar="N", help="How many customers.")] = 5_000) -> None:
+@command("sortal demo --rows 20000", without=READING_OPTIONS)
+def demo(rows: Annotated[int, option("N", "How many customers. Default: 5,000.")] = 5_000) -> None:
     """Make up an online shop's customers and segment them."""
 
 

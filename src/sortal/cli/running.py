@@ -9,13 +9,17 @@ import signal
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import sortal
 from sortal.errors import InputError
 from sortal.progress import listening
 from sortal.report.terminal import printable, terminal_view
+from sortal.store.folder import MODEL_FILE, REPORT
 from sortal.table.scratch import remove_own
+
+if TYPE_CHECKING:
+    from sortal.jobs.result import Result
 
 USER_ERROR, INTERRUPTED = 2, 130
 
@@ -30,16 +34,23 @@ def run_job(name: str, arguments: dict[str, Any]) -> None:
             stream.reconfigure(errors="replace")
     with _exits(), _progress(not arguments.get("quiet") and sys.stderr.isatty()):
         result = getattr(sortal, name)(**arguments)
-        if isinstance(result, str):  # a query, and nothing else
-            print(result)
+        if isinstance(result, str):  # a query, in which no character may be replaced
+            sys.stdout.buffer.write(f"{result}\n".encode())
             return
         folder = arguments.get("output") or result.save()
     if arguments.get("json"):
         print(json.dumps(result.summary, indent=1))
     elif not arguments.get("quiet"):
         print(terminal_view(result.summary, shutil.get_terminal_size((100, 24)).columns))
-        print(printable(f"\nOpen {os.path.join(folder, 'report.html')}"))  # noqa: PTH118 (it may be a URL)
+        print(printable(_written(result, str(folder))))
     gc.freeze()  # spare the interpreter a search through them all on its way out
+
+
+def _written(result: "Result", folder: str) -> str:
+    files = {"Rows:": result.rows_name(), "Model:": result.fitted and MODEL_FILE, "Report:": REPORT}
+    return "".join(
+        f"\n{what:<8}{folder.rstrip('/')}/{name}" for what, name in files.items() if name
+    )
 
 
 @contextmanager
