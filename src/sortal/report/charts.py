@@ -46,7 +46,7 @@ def figure(traces: list[Figure], height: int, **layout: Any) -> Figure:
 def ticks(labels: Sequence[object], **axis: Any) -> Figure:
     """Return an axis with one of the labels at each whole number."""
     places = {"tickvals": list(range(len(labels))), "ticktext": list(map(text, labels))}
-    return places | {"showgrid": False, "ticks": ""} | axis
+    return places | {"showgrid": False, "ticks": "", "autotickangles": [0, 90]} | axis
 
 
 def markers(x: list[Any], y: list[Any], **marker: Any) -> Figure:
@@ -105,7 +105,7 @@ def rule_dots(rules: list[Summary]) -> Figure:
     return figure([trace], 300, xaxis=x_axis, yaxis=y_axis)
 
 
-def histogram(counts: list[int], edges: list[float], title: str, line_at: float) -> Figure:
+def histogram(counts: list[float], edges: list[float], title: str, line_at: float) -> Figure:
     middles = [(low + high) / 2 for low, high in pairwise(edges)]
     return bars(middles, counts, (title, "rows"), line_at, 400, type="log", dtick=1)
 

@@ -21,7 +21,8 @@ def page(summary: Summary, pictures: dict[str, Any]) -> str:
 def notebook_view(summary: Summary, pictures: dict[str, Any]) -> str:
     """The report without its charts, which would add megabytes to a notebook for each result."""
     source = html.escape(_render(summary, pictures, plotly=None))
-    return f'<iframe sandbox srcdoc="{source}" style="width:100%;height:640px;border:0"></iframe>'
+    look = "box-sizing:border-box;width:100%;height:640px;border:1px solid #e1e5ea"
+    return f'<iframe sandbox srcdoc="{source}" style="{look}"></iframe>'
 
 
 def _render(summary: Summary, pictures: dict[str, Any], plotly: str | None) -> str:
