@@ -32,7 +32,7 @@ import multiprocessing
 import polars, sortal, sortal.forks
 
 def job():
-    return sortal.outliers({"spend": [1.5, 2.5, 3.5] * 20 + [900]}, quiet=True).summary["n_outliers"]
+    return sortal.outliers({"spend": [1.5, 2.5] * 30 + [900]}, quiet=True).summary["n_outliers"]
 
 def in_a_fork():
     with multiprocessing.get_context("fork").Pool(1) as pool:

@@ -55,6 +55,12 @@ def test_a_file_is_not_taken_for_a_folder(segmented, tmp_path):
     assert file.read_text() == "mine"
 
 
+def test_a_folder_that_cannot_be_written_is_refused_before_the_work(tmp_path, monkeypatch):
+    monkeypatch.setattr(os, "access", lambda path, _: path != tmp_path)  # root may write anywhere
+    with pytest.raises(sortal.InputError, match="cannot be written"):
+        sortal.segment("absent.csv", output=tmp_path / "new" / "deep")
+
+
 @pytest.mark.parametrize("linked", [False, True])
 def test_an_input_is_never_replaced(customers, tmp_path, linked):
     customers.write_csv(path := tmp_path / "rows.csv")

@@ -9,13 +9,14 @@ import signal
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import sortal
 from sortal.errors import InputError
 from sortal.progress import listening
 from sortal.report.terminal import printable, terminal_view
-from sortal.store.folder import MODEL_FILE, REPORT
+from sortal.store.folder import MODEL_FILE, REPORT, check_folder
 from sortal.table.scratch import remove_own
 
 if TYPE_CHECKING:
@@ -33,6 +34,8 @@ def run_job(name: str, arguments: dict[str, Any]) -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
     with _exits(), _progress(not arguments.get("quiet") and sys.stderr.isatty()):
+        if name != "sql" and "output" not in arguments:  # refuse before the work, not after it
+            check_folder(Path(), True, ())
         result = getattr(sortal, name)(**arguments)
         if isinstance(result, str):  # a query, in which no character may be replaced
             sys.stdout.buffer.write(f"{result}\n".encode())

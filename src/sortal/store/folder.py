@@ -30,8 +30,11 @@ def fresh_folder(input_name: str, job: str) -> Path:
 def check_folder(
     folder: Path, force: bool, inputs: Collection[str], names: Collection[str] = ()
 ) -> None:
-    if folder.exists() and not folder.is_dir():
+    if os.path.lexists(folder) and not folder.is_dir():
         raise InputError(f"{folder} is a file. -o takes a folder.")
+    nearest = next(each for each in (folder, *folder.absolute().parents) if os.path.lexists(each))
+    if not os.access(nearest, os.W_OK):
+        raise InputError(f"{nearest.absolute()} cannot be written. Give -o another folder.")
     for name in {*OUTPUTS, *names}:
         place = (folder / name).resolve()
         if any(Path(path).is_relative_to(place) for path in inputs):
