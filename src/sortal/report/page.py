@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from sortal.explain import figures
-from sortal.report import charts, wording
+from sortal.report import charts, segment_charts, wording
 from sortal.report.wording import Summary
 
 MOST_CARDS = 60
@@ -21,11 +21,14 @@ def page(summary: Summary, pictures: dict[str, Any]) -> str:
 def notebook_view(summary: Summary, pictures: dict[str, Any]) -> str:
     """The report without its charts, which would add megabytes to a notebook for each result."""
     source = html.escape(_render(summary, pictures, plotly=None))
-    return f'<iframe sandbox srcdoc="{source}" style="width:100%;height:640px;border:0"></iframe>'
+    look = "box-sizing:border-box;width:100%;height:640px;border:1px solid #e1e5ea"
+    return f'<iframe sandbox srcdoc="{source}" style="{look}"></iframe>'
 
 
 def _render(summary: Summary, pictures: dict[str, Any], plotly: str | None) -> str:
     template = _environment().get_template(f"{summary['job']}.html")
+    if "segments" in summary:
+        summary = summary | {"segments": segment_charts.coloured(summary["segments"])}
     return template.render(s=summary, pictures=pictures, plotly=plotly)
 
 
@@ -44,7 +47,7 @@ def _environment() -> Any:
     for each in (figures.percent, figures.figure, figures.counted, figures.shortened):
         environment.filters[each.__name__] = each
     environment.filters["breakable"] = _breakable
-    environment.globals |= {"charts": charts, "wording": wording}
+    environment.globals |= {"charts": charts, "segment_charts": segment_charts, "wording": wording}
     environment.globals |= {"MOST_CARDS": MOST_CARDS, "MOST_COLUMNS": MOST_COLUMNS}
     return environment
 
