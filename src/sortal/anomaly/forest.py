@@ -28,12 +28,8 @@ class Forest:
     holds_rows = False
 
     def __post_init__(self) -> None:
-        if (
-            not self.columns.shape
-            == self.cuts.shape
-            == self.lengths.shape
-            == (len(self.cuts), LEAVES)
-        ):
+        shapes = {each.shape for each in (self.columns, self.cuts, self.lengths)}
+        if shapes != {(len(self.cuts), LEAVES)}:
             raise ValueError("the parts of the forest do not fit together")
 
     def scores(self, points: Array) -> Array:
@@ -51,24 +47,23 @@ class Forest:
 
 
 def grow_forest(points: Array, trees: int = 100, seed: int | np.random.Generator = 0) -> Forest:
-    """Examples
+    """Grow each tree on a few of the rows.
+
+    Examples
     --------
     >>> rows = np.r_[np.random.default_rng(0).normal(size=(200, 2)), [[9, 9]]]
     >>> int(grow_forest(rows).scores(rows).argmax())
     200
     """
-    rng, size = np.random.default_rng(seed), min(TREE_ROWS, len(points))
+    rng, points = np.random.default_rng(seed), np.asarray(points)
+    size = min(TREE_ROWS, len(points))
     columns = np.zeros((trees, LEAVES), np.uint32)
-    cuts, lengths = (
-        np.full((trees, LEAVES), np.inf, np.float32),
-        np.zeros((trees, LEAVES), np.float32),
-    )
+    cuts = np.full((trees, LEAVES), np.inf, np.float32)
+    lengths = np.zeros((trees, LEAVES), np.float32)
     harmonic = np.cumsum(1 / np.arange(1, TREE_ROWS + 1))
     usual = np.r_[0, 0, 2 * harmonic[1:] - 2]  # the mean path in a tree of so many rows
     for tree in range(trees):
-        rows = np.array(
-            np.asarray(points)[rng.choice(len(points), size, replace=False)], np.float32
-        )
+        rows = np.array(points[rng.choice(len(points), size, replace=False)], np.float32, order="C")
         spans = np.zeros((2 * LEAVES, 3), np.int64)
         _grow(rows, rng.random((LEAVES, 2)), usual, spans, columns[tree], cuts[tree], lengths[tree])
     return Forest(columns, cuts, lengths / np.float32(usual[size] or 1))
@@ -122,12 +117,8 @@ def _add_lengths(points: Array, columns: Array, cuts: Array, lengths: Array, sum
         for tree in range(len(columns)):
             own, above, leaves = columns[tree], cuts[tree], lengths[tree]
             for first in range(start, last + 1, 4):  # four at once, so that none waits on a load
-                at, two, three, four = (
-                    np.uint64(first),
-                    np.uint64(min(first + 1, last)),
-                    np.uint64(min(first + 2, last)),
-                    np.uint64(min(first + 3, last)),
-                )
+                at, two = np.uint64(first), np.uint64(min(first + 1, last))
+                three, four = np.uint64(min(first + 2, last)), np.uint64(min(first + 3, last))
                 a = b = c = d = np.uint64(1)
                 for _ in range(DEPTH):
                     a, b = _step(points[at], a, own, above), _step(points[two], b, own, above)

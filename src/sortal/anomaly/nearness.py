@@ -13,7 +13,9 @@ from sortal.compute.spaces import VectorSpace
 
 @dataclass(frozen=True)
 class Nearness:
-    """Examples
+    """The reference `rows`, and how many of them count as near.
+
+    Examples
     --------
     >>> Nearness(np.array([[0.0], [1], [2]]), k=2).scores(np.array([[1.0], [10]]))
     array([0.5, 8.5])
@@ -30,7 +32,11 @@ class Nearness:
 
     def scores(self, points: Array) -> Array:
         """Return the mean distance to the k nearest."""
+        return self.nearest(points)[0].mean(axis=1)
+
+    def nearest(self, points: Array) -> tuple[Array, Array]:
+        """Return the distances and the positions of the k nearest, the nearest first."""
         if points.shape[1:] != self.rows.shape[1:]:
             raise ValueError("The rows do not have the reference rows' columns.")
         queries = VectorSpace(as_points(points, np.float64), form=EUCLIDEAN)
-        return self._search.nearest(queries, min(self.k, len(self.rows)))[0].mean(axis=1)
+        return self._search.nearest(queries, min(self.k, len(self.rows)))

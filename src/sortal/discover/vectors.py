@@ -1,4 +1,4 @@
-"""Segments of rows that are vectors: texts, or principal components."""
+"""Segments of texts, from their vectors."""
 
 from dataclasses import asdict, replace
 
@@ -8,6 +8,7 @@ from sortal.compute.arrays import Array, as_points
 from sortal.compute.blocks import map_blocks
 from sortal.compute.nearest import nearest_centre
 from sortal.discover import slicing
+from sortal.discover.choose_k import Trial, large_enough
 from sortal.discover.finding import Candidate, Settings
 from sortal.discover.stability import compare, on_halves
 from sortal.errors import InputError
@@ -20,7 +21,7 @@ from sortal.vectors.sharpening import discriminants, smoothed
 
 TEXT_ROWS = 12_000
 USUAL_MOST_K, ROWS_FOR_EACH = 40, 25
-REFITS = 4
+TRIED_KS, REFITS = 12, 4
 
 
 def text_segments(encoder: Encoder, values: Values, settings: Settings) -> Candidate:
@@ -31,26 +32,10 @@ def text_segments(encoder: Encoder, values: Values, settings: Settings) -> Candi
         raise InputError(f"There are only {distinct} different texts, too few for the segments.")
     details, evidence, k = {}, [], settings.k
     if not k:
-        some, ks = (
-            matrix[: slicing.SILHOUETTE_ROWS],
-            np.unique(np.geomspace(2, distinct, 12).round().astype(int)).tolist(),
-        )
-        smooth = as_points(smoothed(some, distinct))
-        trials = map_blocks(
-            lambda k: replace(
-                slicing.trial_of(some, _labels(smooth, k, settings.generator(2, k))), k=k
-            ),
-            ks,
-            "Trying each k",
-        )
-        allowed = [each for each in trials if each.smallest >= (settings.min_share or 0)] or trials[
-            :1
-        ]
-        k = max(allowed, key=lambda each: each.silhouette or -1).k
-        details, evidence = (
-            {"trials": [asdict(each) for each in trials]},
-            [f"{k} segments gave the highest silhouette."],
-        )
+        trials = _trials(matrix[: slicing.SILHOUETTE_ROWS], distinct, settings)
+        k = max(large_enough(trials, settings), key=lambda each: each.silhouette or -1).k
+        details["trials"] = [asdict(each) for each in trials]
+        evidence.append(f"{k} segments gave the highest silhouette.")
     axes, centres = _fit(matrix, k, settings.generator(3))
 
     def refit(rows: Array, rng: np.random.Generator) -> Array:
@@ -72,16 +57,25 @@ def text_segments(encoder: Encoder, values: Values, settings: Settings) -> Candi
     )
 
 
+def _trials(matrix: Array, most: int, settings: Settings) -> list[Trial]:
+    smooth = as_points(smoothed(matrix, most))
+
+    def trial(k: int) -> Trial:
+        return replace(slicing.trial_of(matrix, _labels(smooth, k, settings.generator(2, k))), k=k)
+
+    ks = np.unique(np.geomspace(2, most, TRIED_KS).round().astype(int)).tolist()
+    return map_blocks(trial, ks, "Trying each k")
+
+
 def _labels(points: Array, k: int, rng: np.random.Generator) -> Array:
-    return np.unique(
-        nearest_centre(points, slicing.slice_centres(points, k, rng, starts=2)), return_inverse=True
-    )[1]
+    nearest = nearest_centre(points, slicing.slice_centres(points, k, rng, starts=2))
+    return np.unique(nearest, return_inverse=True)[1]
 
 
 def _fit(matrix: Array, k: int, rng: np.random.Generator) -> tuple[Array, Array]:
-    smooth = as_points(smoothed(matrix, k))
-    labels = _labels(
-        smooth if slicing.count_distinct(smooth, k) == k else as_points(matrix), k, rng
-    )
+    points = as_points(smoothed(matrix, k))
+    if slicing.count_distinct(points, k) < k:  # smoothing has run the few texts together
+        points = as_points(matrix)
+    labels = _labels(points, k, rng)
     axes = discriminants(matrix, means := group_means(matrix, labels), labels)
     return axes, means @ axes

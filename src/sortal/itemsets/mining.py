@@ -34,9 +34,8 @@ class Baskets(NamedTuple):
     def from_pairs(cls, baskets: Array, items: Array, count: int) -> "Baskets":
         pairs = np.sort(baskets.astype(np.int64) << 32 | items)
         pairs = pairs[np.r_[True, pairs[1:] != pairs[:-1]][: len(pairs)]]
-        return cls(
-            np.r_[0, np.cumsum(np.bincount(pairs >> 32, minlength=count))], pairs.astype(np.int32)
-        )
+        sizes = np.bincount(pairs >> 32, minlength=count)
+        return cls(np.r_[0, np.cumsum(sizes)], pairs.astype(np.int32))  # the low half is the item
 
     @property
     def size(self) -> int:
@@ -86,10 +85,8 @@ class Itemsets:
     def _index(self) -> tuple[Array, Array, Array]:
         """A set is known by the sum of its items' random 64-bit tokens, wrapping around."""
         tokens = np.random.default_rng(0).integers(-(2**63), 2**63 - 1, self.items.max() + 2)
-        sums, table = (
-            self._summed(tokens[self.items]),
-            np.full(2 << len(self.items).bit_length(), -1, np.int32),
-        )
+        sums = self._summed(tokens[self.items])
+        table = np.full(2 << len(self.items).bit_length(), -1, np.int32)
         _fill(table, sums)
         return tokens, sums, table
 
@@ -110,25 +107,20 @@ def frequent_itemsets(
     ranks[names] = np.arange(len(names))
     owners, ranks = baskets.owners, ranks[baskets.items]
     owners, ranks = owners[ranks >= 0], ranks[ranks >= 0]
-    data = (
-        Baskets.from_pairs(owners, ranks, baskets.size),
-        Baskets.from_pairs(ranks, owners, len(names)),
-    )
+    by_basket = Baskets.from_pairs(owners, ranks, baskets.size)
+    by_item = Baskets.from_pairs(ranks, owners, len(names))
     found = [0]
 
     def mine(first: int) -> Array:
         if found[0] > most:
             raise TooManyError
-        sets, pool = (
-            np.empty((most, 3), np.int32),
-            np.empty(DEEPEST * (len(ranks) // 64 + len(names) + 1), np.int64),
-        )
-        work = (
-            np.zeros(len(names), np.int64),
-            np.empty((DEEPEST * len(names) + 1, 2), np.int64),
-            np.empty((DEEPEST + 1, 4), np.int64),
-        )
-        count = _mine(*data, first, least, longest, *work, pool, sets)
+        slots = np.zeros(len(names), np.int64)
+        entries = np.empty((DEEPEST * len(names) + 1, 2), np.int64)
+        stack = np.empty((DEEPEST + 1, 4), np.int64)
+        # An item's partners are all commoner than it, so a level has fewer bits than the data.
+        pool = np.empty(DEEPEST * (len(ranks) // 64 + len(names) + 1), np.int64)
+        sets = np.empty((most, 3), np.int32)
+        count = _mine(by_basket, by_item, first, least, longest, slots, entries, stack, pool, sets)
         found[0] += count if count >= 0 else most + 1
         return sets[: max(count, 0)].copy()
 
@@ -170,28 +162,19 @@ def _mine(
         stack[0, 0], stack[0, 1], stack[0, 2], stack[0, 3], depth = made, 0, 0, end, 0
         made += 1
         while depth >= 0:
-            parent, begin, entry, end = (
-                stack[depth, 0],
-                stack[depth, 1],
-                stack[depth, 2],
-                stack[depth, 3],
-            )
+            parent, begin = stack[depth, 0], stack[depth, 1]
+            entry, end = stack[depth, 2], stack[depth, 3]
             if entry == end:
                 depth -= 1
                 continue
             if made == len(sets) or depth + 2 >= DEEPEST:
                 return -1
-            sets[made, 0], sets[made, 1], sets[made, 2] = (
-                parent,
-                entries[entry, 0],
-                entries[entry, 1],
-            )
+            sets[made, 0] = parent
+            sets[made, 1], sets[made, 2] = entries[entry, 0], entries[entry, 1]
             stack[depth, 2], top = entry + 1, end
             for other in range(begin, entry if depth + 2 < longest else begin):
-                entries[top, 0], entries[top, 1] = (
-                    entries[other, 0],
-                    _both(pool, words, entry, other, top),
-                )
+                entries[top, 0] = entries[other, 0]
+                entries[top, 1] = _both(pool, words, entry, other, top)
                 top += entries[top, 1] >= least
             depth += 1
             stack[depth, 0], stack[depth, 1], stack[depth, 2], stack[depth, 3] = made, end, end, top
@@ -236,12 +219,9 @@ def _project(
 
 @inlined
 def _both(pool: Array, words: int, first: int, second: int, into: int) -> int:
-    one, other, result, count = (
-        pool[first * words :],
-        pool[second * words :],
-        pool[into * words :],
-        0,
-    )
+    """Store the intersection of two bitsets, and return its size."""
+    one, other, result = pool[first * words :], pool[second * words :], pool[into * words :]
+    count = 0
     for word in range(words):
         result[word] = one[word] & other[word]
         count += count_bits(result[word])

@@ -19,7 +19,7 @@ class Rules(NamedTuple):
     lefts: Array  # the set of the left side
     rights: Array  # the item
 
-    def take(self, some: Array) -> "Rules":
+    def take(self, some: Array | slice) -> "Rules":
         return Rules(*(each[some] for each in self))
 
     def figures(self, sets: Itemsets) -> tuple[Array, Array, Array]:
@@ -40,11 +40,8 @@ def rules_meeting(sets: Itemsets, confidence: float) -> Rules:
         parts = []
         while len(wholes):
             lefts = sets.without(wholes, rights := sets.items[rest])
-            parts.append(
-                Rules(wholes, lefts, rights).take(
-                    sets.counts[wholes] / sets.counts[lefts] >= confidence - 1e-12
-                )
-            )
+            is_met = sets.counts[wholes] / sets.counts[lefts] >= confidence - 1e-12
+            parts.append(Rules(wholes, lefts, rights).take(is_met))
             rest = sets.parents[rest]
             wholes, rest = wholes[rest > 0], rest[rest > 0]
         found[0] += sum(len(each.wholes) for each in parts)
@@ -67,11 +64,9 @@ def surprising_rules(sets: Itemsets, items: int) -> Rules:
     weakest, lengths = np.full(len(rules.wholes), np.inf), sets.lengths[rules.lefts]
     for dropped in sets.members(rules.lefts).T:
         some = np.flatnonzero(dropped >= 0)
-        own = [each[some] for each in (rules.wholes, rules.lefts)]
-        counts = [
-            sets.counts[each].astype(float)
-            for each in (*own, *(sets.without(each, dropped[some]) for each in own))
-        ]
+        own = [rules.wholes[some], rules.lefts[some]]
+        simpler = [sets.without(each, dropped[some]) for each in own]
+        counts = [sets.counts[each].astype(float) for each in own + simpler]
         weakest[some] = np.minimum(weakest[some], _evidence(*counts))
     longest = int(lengths.max(initial=1))
     tried = np.array(

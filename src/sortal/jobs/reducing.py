@@ -3,7 +3,6 @@
 from dataclasses import replace
 from functools import partial
 
-import numpy as np
 import polars as pl
 
 from sortal.compute.arrays import Array
@@ -30,15 +29,9 @@ def reduced(run: Run, encoder: Encoder, dims: float) -> tuple[Encoder, Array]:
             "Use fewer."
         )
     axes = run.table.total(partial(_scatter, encoder), "Finding the main axes").axes()
-    count = (
-        int(dims)
-        if dims >= 1
-        else min(int(np.searchsorted(np.cumsum(axes.shares), dims - 1e-9)) + 1, encoder.width)
-    )
     # Rounding hides the order in which the rows were added up.
-    return replace(
-        encoder, projection=axes.directions[:, :count].round(7), centre=axes.mean.round(7)
-    ), axes.shares
+    projection, centre = axes.leading(dims).round(7), axes.mean.round(7)
+    return replace(encoder, projection=projection, centre=centre), axes.shares
 
 
 def _scatter(encoder: Encoder, block: pl.DataFrame) -> Scatter:

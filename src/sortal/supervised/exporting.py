@@ -21,11 +21,9 @@ def export(model: Any, classes: int) -> Plain:
         weights, biases = model.coefs_, model.intercepts_
     else:
         weights, biases = [np.atleast_2d(model.coef_).T], [np.atleast_1d(model.intercept_)]
-    last = (
-        _for_all_classes(weights[-1], model, classes, 0),
-        _for_all_classes(biases[-1], model, classes, ABSENT),
-    )
-    return Network((*weights[:-1], last[0]), (*biases[:-1], last[1]))
+    last_weights = _for_all_classes(weights[-1], model, classes, 0)
+    last_biases = _for_all_classes(biases[-1], model, classes, ABSENT)
+    return Network((*weights[:-1], last_weights), (*biases[:-1], last_biases))
 
 
 def _for_all_classes(values: Array, model: Any, classes: int, absent: float) -> Array:
@@ -70,22 +68,17 @@ def _boosted(model: Any, classes: int) -> Trees:
         for round in model._predictors
         for output, nodes in enumerate(each.nodes for each in round)
     ]
-    return _joined(
-        parts, _for_all_classes(model._baseline_prediction.ravel(), model, classes, ABSENT), False
-    )
+    base = _for_all_classes(model._baseline_prediction.ravel(), model, classes, ABSENT)
+    return _joined(parts, base, are_votes=False)
 
 
 def _joined(trees: Sequence[tuple[Array, ...]], base: Array, are_votes: bool) -> Trees:
     sizes = [len(tree[0]) for tree in trees]
-    roots = np.cumsum([0, *sizes[:-1]])
-    is_leaf, columns, lefts, rights, blank_left, cuts, values = map(
-        np.concatenate, zip(*trees, strict=True)
-    )
+    roots = np.cumsum([0, *sizes[:-1]], dtype=np.int32)
+    fields = map(np.concatenate, zip(*trees, strict=True))
+    is_leaf, columns, lefts, rights, blank_left, cuts, values = fields
     lefts, rights = (each + np.repeat(roots, sizes) for each in (lefts, rights))
-    nodes = np.column_stack([columns, lefts, rights, np.where(blank_left, lefts, rights)]).astype(
-        np.int32
-    )
+    blanks = np.where(blank_left, lefts, rights)
+    nodes = np.column_stack([columns, lefts, rights, blanks]).astype(np.int32)
     nodes[is_leaf, 0], nodes[is_leaf, 1] = -1, np.arange(is_leaf.sum())
-    return Trees(
-        roots.astype(np.int32), nodes, cuts, values[is_leaf].astype(np.float32), base, are_votes
-    )
+    return Trees(roots, nodes, cuts, values[is_leaf].astype(np.float32), base, are_votes)

@@ -12,6 +12,7 @@ from sortal.compute.blocks import cut, map_blocks
 from sortal.compute.jit import kernel
 
 LEAST_SHARE = 1e-4  # of a forest's votes; no class is ever ruled out
+CACHED_ROWS = 512
 
 
 @dataclass(frozen=True)
@@ -45,25 +46,20 @@ class Trees:
     def __post_init__(self) -> None:
         is_leaf, places = self.nodes[:, 0] < 0, np.arange(len(self.nodes))[:, None]
         inside = (places < self.nodes[:, 1:]) & (self.nodes[:, 1:] < len(self.nodes))
-        are_sound = (
+        if not (
             inside[~is_leaf].all()
             and np.isin(self.nodes[is_leaf, 1], np.arange(len(self.values))).all()
-        )
-        shapes = self.nodes.shape, self.values.shape[1:]
-        if (
-            not are_sound
-            or shapes != ((len(self.cuts), 4), self.base.shape)
-            or not np.isin(self.roots, places).all()
+            and np.isin(self.roots, places).all()
+            and self.nodes.shape == (len(self.cuts), 4)
+            and self.values.shape[1:] == self.base.shape
         ):
             raise ValueError("the parts of the trees do not fit together")
 
     def scores(self, matrix: Array) -> Array:
         if self.nodes[:, 0].max() >= matrix.shape[1]:
             raise ValueError("The rows have fewer columns than the trees were grown on.")
-        matrix, sums = (
-            as_points(matrix, np.float32),
-            np.tile(self.base.astype(np.float64), (len(matrix), 1)),
-        )
+        matrix = as_points(matrix, np.float32)
+        sums = np.tile(self.base.astype(np.float64), (len(matrix), 1))
         links = (read_only(np.require(each, np.int32, "C")) for each in (self.roots, self.nodes))
         parts = *links, as_points(self.cuts, np.float64), as_points(self.values, np.float32)
         map_blocks(
@@ -77,15 +73,14 @@ class Trees:
 def _add_leaves(
     matrix: Array, roots: Array, nodes: Array, cuts: Array, values: Array, sums: Array
 ) -> None:
-    for start in range(0, len(matrix), 512):
+    for start in range(0, len(matrix), CACHED_ROWS):
         for root in roots:
-            for row in range(start, min(start + 512, len(matrix))):
+            for row in range(start, min(start + CACHED_ROWS, len(matrix))):
                 node = np.uint32(root)
                 while nodes[node, 0] >= 0:
                     value = matrix[row, np.uint32(nodes[node, 0])]
-                    node = np.uint32(
-                        nodes[node, np.uint64(1 + (value > cuts[node]) + 2 * (value != value))]
-                    )
+                    way = 1 + (value > cuts[node]) + 2 * (value != value)
+                    node = np.uint32(nodes[node, np.uint64(way)])
                 for output in range(sums.shape[1]):
                     sums[row, output] += values[np.uint32(nodes[node, 1]), output]
 

@@ -44,22 +44,13 @@ def learn_vectors(
         shift = rng.integers(1, size[hidden])
         clues = firsts[hidden] + (hidden - firsts[hidden] + shift) % size[hidden]
         pairs = (tokens[kept[each]].astype(np.int32) for each in (clues, hidden))
-        rate = RATE * (1 - turn / passes)
-        _train(
-            *pairs,
-            rate,
-            decoys,
-            int(rng.integers(len(decoys))),
-            inputs,
-            outputs,
-            np.empty(dims, np.float32),
-        )
+        rate, drawn = RATE * (1 - turn / passes), int(rng.integers(len(decoys)))
+        _train(*pairs, rate, decoys, drawn, inputs, outputs, np.empty(dims, np.float32))
 
     map_in_turn(one_pass, range(passes))
     vectors = inputs + outputs  # the first is near tokens used alike, the second those used with it
-    return vectors - np.average(vectors, axis=0, weights=counts * weights + 1e-9).astype(
-        np.float32
-    ), weights
+    middle = np.average(vectors, axis=0, weights=counts * weights + 1e-9)
+    return vectors - middle.astype(np.float32), weights
 
 
 @summing

@@ -13,6 +13,11 @@ class Axes(NamedTuple):
     directions: Array  # (columns, axes), the one of most variance first
     shares: Array  # of the total variance
 
+    def leading(self, dims: float) -> Array:
+        """Return `dims` directions, or below 1 the fewest that keep that share of the variance."""
+        count = dims if dims >= 1 else np.searchsorted(np.cumsum(self.shares), dims - 1e-9) + 1
+        return self.directions[:, : int(count)]
+
 
 @dataclass(frozen=True)
 class Scatter:
@@ -39,7 +44,9 @@ class Scatter:
 
 
 def principal_axes(points: Array) -> Axes:
-    """Examples
+    """Return the directions in which the rows vary most.
+
+    Examples
     --------
     >>> principal_axes(np.array([[0.0, 0], [1, 1], [2, 2]])).shares.round(3)
     array([1., 0.])

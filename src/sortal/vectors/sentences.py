@@ -46,14 +46,12 @@ def sentence_vectors(model: str, texts: Sequence[str]) -> Array:
             "attention_mask": np.ones_like(ids),
             "token_type_ids": np.zeros_like(ids),
         }
-        output = session.run(None, {each.name: given[each.name] for each in session.get_inputs()})[
-            0
-        ]
+        inputs = {each.name: given[each.name] for each in session.get_inputs()}
+        output = session.run(None, inputs)[0]
         return output.mean(axis=1) if output.ndim == 3 else output
 
-    return np.concatenate(map_blocks(run, batches, "Reading the texts"))[
-        np.argsort(np.concatenate(batches))
-    ]
+    vectors = np.concatenate(map_blocks(run, batches, "Reading the texts"))
+    return vectors[np.argsort(np.concatenate(batches))]
 
 
 @cache

@@ -17,15 +17,12 @@ def smoothed(points: Array, k: int) -> Array:
     """Replace each row by the mean of its nearest, a few times over."""
     count = int(np.clip(len(points) / k / 6, 2, min(MOST_NEIGHBOURS, len(points))))
     points = unit_rows(points - points.mean(axis=0))
-    strips = cut_every(len(points), 256)
-    nearest = np.concatenate(
-        map_blocks(
-            lambda rows: np.argpartition(-(points[rows] @ points.T), count - 1, axis=1)[
-                :, :count
-            ].copy(),
-            strips,
-        )
-    )
+
+    def nearest_to(rows: slice) -> Array:
+        order = np.argpartition(-(points[rows] @ points.T), count - 1, axis=1)
+        return order[:, :count].copy()  # a view would keep the whole strip alive
+
+    nearest = np.concatenate(map_blocks(nearest_to, cut_every(len(points), 256)))
     for _ in range(PASSES):
         points = unit_rows(np.asarray(sum(points[column] for column in nearest.T)))
     return points
@@ -36,15 +33,8 @@ def discriminants(points: Array, means: Array, labels: Array) -> Array:
     gaps = (points - means[labels]).astype(np.float64)
     within = gaps.T @ gaps / len(points)
     # With few rows for the columns, the spread inside the groups is itself mostly noise.
-    within += (
-        (SHRINKAGE + points.shape[1] / len(points))
-        * (np.trace(within) / len(within) + 1e-9)
-        * np.eye(len(within))
-    )
+    shrinkage = SHRINKAGE + points.shape[1] / len(points)
+    within += shrinkage * (np.trace(within) / len(within) + 1e-9) * np.eye(len(within))
     whitening = np.linalg.inv(np.linalg.cholesky(within)).T
-    return (
-        whitening
-        @ np.linalg.svd((means - means.mean(axis=0)) @ whitening, full_matrices=False)[2][
-            : max(len(means) - 1, 1)
-        ].T
-    )
+    axes = np.linalg.svd((means - means.mean(axis=0)) @ whitening, full_matrices=False)[2]
+    return whitening @ axes[: max(len(means) - 1, 1)].T
