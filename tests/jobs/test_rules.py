@@ -1,3 +1,4 @@
+import gzip
 import re
 from itertools import combinations
 
@@ -109,3 +110,25 @@ def test_a_huge_basket_stops_the_run_with_a_support_that_fits(baskets):
 def test_a_mistake_is_named(baskets, options, said):
     with pytest.raises(sortal.InputError, match=said):
         sortal.rules(baskets, **options)
+
+
+def test_a_stray_quotation_mark_spoils_only_its_own_line(tmp_path):
+    (path := tmp_path / "baskets.csv").write_text('"tea,milk\n' + 'tea,"jam, red"\ntea\n' * 5)
+    result = sortal.rules(path, min_support=0.4, min_confidence=1)
+    assert result.summary["n_rows"] == 11
+    assert result.rows.select("if", "then", "support").rows() == [("jam, red", "tea", 5 / 11)]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "gzip"])
+def test_a_file_longer_than_the_glimpse_is_read_in_full(encoding, tmp_path):
+    text = "thé,café,pâté\nthé\n" * 20_000
+    data = gzip.compress(text.encode()) if encoding == "gzip" else text.encode(encoding)
+    (path := tmp_path / "baskets.txt").write_bytes(data)
+    summary = sortal.rules(path, min_support=0.5).summary
+    assert (summary["n_rows"], summary["n_items"]) == (40_000, 3)
+
+
+def test_a_number_that_piles_up_at_its_top_still_gives_items():
+    score = np.r_[np.arange(20), [100] * 80]
+    rows = sortal.rules({"score": score, "passed": score == 100}, min_support=0.5).rows
+    assert rows["confidence"].to_list() == [1, 1] and "score>19" in rows["if"]

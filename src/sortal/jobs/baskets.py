@@ -10,11 +10,13 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from sortal.compute.arrays import Array
 from sortal.errors import InputError
 from sortal.explain.figures import in_units
 from sortal.jobs.options import Shared
 from sortal.jobs.run import Run, running
-from sortal.table.baskets import ITEMS, Cells, basket_lines, cell_items, long_baskets
+from sortal.table.basket_files import basket_lines
+from sortal.table.baskets import ITEMS, Cells, cell_items, long_baskets
 from sortal.table.columns import Column, Values
 from sortal.table.names import find
 from sortal.table.opening import Input, open_input
@@ -30,43 +32,39 @@ class Form:
     basket: str | None = None
     item: str | None = None
     cells: tuple[Cells, ...] = ()
+    is_known: bool = True  # if not, an input with neither may yet be a table of categories
 
 
 @contextmanager
-def running_on_baskets(job: str, data: Any, shared: Shared, form: Form | None) -> Iterator[Run]:
-    """The run's table has one row a basket. `form` is None if the input must tell its own."""
-
-    def opened(data: Any, reading: Reading) -> Input:
-        findings = Findings()
-        is_table = form and (form.basket or form.cells)
-        if (
-            not is_table
-            and (lines := basket_lines(data, reading, findings, surely=form is not None))
-            is not None
-        ):
-            return Input(Table.of(lines.to_frame()), findings)
-        if form and form.cells:
-            reading = replace(
-                reading, kinds={each.column.name: each.column.kind for each in form.cells}
-            )
-        source = open_input(data, reading)
-        if form and form.basket and form.item:
-            names = (
-                find(form.basket, source.table.schema, "--basket"),
-                find(form.item, source.table.schema, "--item"),
-            )
-            baskets = long_baskets(
-                pl.concat(source.table.map(lambda block: block.select(names))), *names
-            )
-            if baskets.is_empty():
-                raise InputError(f"No line has both a {names[0]} and a {names[1]}.")
-            return replace(source, table=Table.of(baskets))
-        return source
-
-    if form and bool(form.basket) != bool(form.item):
+def running_on_baskets(job: str, data: Any, shared: Shared, form: Form) -> Iterator[Run]:
+    """The run's table has one row a basket."""
+    if bool(form.basket) != bool(form.item):
         raise InputError("A long table needs both --basket and --item.")
-    with running(job, data, shared, opener=opened) as run:
+    with running(job, data, shared, opener=partial(_opened, form)) as run:
         yield run
+
+
+def _opened(form: Form, data: Any, reading: Reading) -> Input:
+    if form.cells:
+        kinds = {each.column.name: each.column.kind for each in form.cells}
+        return open_input(data, replace(reading, kinds=kinds))
+    if form.basket and form.item:
+        return _long_input(open_input(data, reading), form.basket, form.item)
+    lines = basket_lines(data, reading, findings := Findings(), surely=form.is_known)
+    if lines is None:
+        return open_input(data, reading)
+    return Input(Table.of(lines.to_frame()), findings)
+
+
+def _long_input(source: Input, basket: str, item: str) -> Input:
+    table = source.table
+    basket, item = find(basket, table.schema, "--basket"), find(item, table.schema, "--item")
+    if basket == item:
+        raise InputError(f"--basket and --item both name {item}; they need a column each.")
+    baskets = long_baskets(table.select([basket, item]).collect(), basket, item)
+    if baskets.is_empty():
+        raise InputError(f"No line has both a {basket} and a {item}.")
+    return replace(source, table=Table.of(baskets))
 
 
 def list_column(run: Run) -> str | None:
@@ -75,22 +73,18 @@ def list_column(run: Run) -> str | None:
 
 def lists_in(block: pl.DataFrame, cells: tuple[Cells, ...]) -> pl.Series:
     if cells:
-        columns = [
-            replace(each.column, name=find(each.column.name, block.columns, "The model"))
-            for each in cells
-        ]
-        return cell_items(
-            cells,
-            {
-                each.column.name: column.values(block)
-                for each, column in zip(cells, columns, strict=True)
-            },
-        )
+        names = set(block.columns)
+        return cell_items([each.items(_values(each.column, block, names)) for each in cells])
     if not (lists := [each for each in block if each.dtype == pl.List]):
         raise InputError(
             "Expected baskets, one a line or as a column of lists, or columns of categories."
         )
     return lists[0].cast(pl.List(pl.String))
+
+
+def _values(column: Column, block: pl.DataFrame, names: set[str]) -> Array:
+    name = column.name if column.name in names else find(column.name, block.columns, "The model")
+    return replace(column, name=name).values(block)
 
 
 def all_lists(table: Table, cells: tuple[Cells, ...]) -> pl.Series:
@@ -99,20 +93,18 @@ def all_lists(table: Table, cells: tuple[Cells, ...]) -> pl.Series:
 
 def with_text_lists(block: pl.DataFrame) -> pl.DataFrame:
     """Write each basket as its items with commas between, which any format can hold."""
-    return block.with_columns(
-        pl.col(name).list.join(", ")
-        for name in block.columns
-        if name == ITEMS and block.schema[name] == pl.List(pl.String)
-    )
+    is_baskets = block.schema.get(ITEMS) == pl.List(pl.String)
+    return block.with_columns(pl.col(ITEMS).list.join(", ")) if is_baskets else block
 
 
 def cells_of(columns: list[Column], values: Values, bands: int) -> tuple[Cells, ...]:
     """A table of only yes and no is baskets already: its items are the columns that say yes."""
     all_ticks = all(each.yes is not None for each in columns)
+    if not (columns := [each for each in columns if each.kind != "text"]):
+        raise InputError("Free text has no items. Give baskets, or columns of categories.")
     return tuple(
         _levels(each, all_ticks) if each.is_category else _bands(each, values[each.name], bands)
         for each in columns
-        if each.kind != "text"
     )
 
 
@@ -122,18 +114,15 @@ def _levels(column: Column, ticks: bool) -> Cells:
     return Cells(column, np.empty(0), (*labels, "", ""))
 
 
-def _bands(column: Column, values: np.ndarray, bands: int) -> Cells:
-    known = sorted_known(values)
-    distinct = np.unique(known)
+def _bands(column: Column, values: Array, bands: int) -> Cells:
+    def said(numbers: Array) -> list[str]:  # without commas, which part a rule's items
+        return [in_units(each, column, digits=8).replace(",", "") for each in numbers]
+
+    known, name = sorted_known(values), column.name
+    if len(distinct := np.unique(known)) <= bands + 2:
+        return Cells(column, distinct[:-1], (*(f"{name}={each}" for each in said(distinct)), ""))
     edges = np.unique(np.quantile(known, np.arange(1, bands) / bands, method="lower"))
-    edges = distinct[:-1] if len(distinct) <= bands + 2 else edges[edges < known[-1]]
-    said = [
-        in_units(each, column, digits=8).replace(",", "")
-        for each in (distinct if len(distinct) <= bands + 2 else edges)
-    ]
-    if len(distinct) <= bands + 2 or not said:
-        return Cells(column, edges, (*(f"{column.name}={each}" for each in said or ["any"]), ""))
-    between = (f"{low}<{column.name}≤{high}" for low, high in itertools.pairwise(said))
-    return Cells(
-        column, edges, (f"{column.name}≤{said[0]}", *between, f"{column.name}>{said[-1]}", "")
-    )
+    edges = np.unique(np.minimum(edges, distinct[-2]))  # a pile at the top is a band of its own
+    ends = said(edges)
+    between = (f"{low}<{name}≤{high}" for low, high in itertools.pairwise(ends))
+    return Cells(column, edges, (f"{name}≤{ends[0]}", *between, f"{name}>{ends[-1]}", ""))

@@ -7,6 +7,7 @@ from typing import Any, Unpack
 import numpy as np
 import polars as pl
 
+from sortal.compute.arrays import Array
 from sortal.errors import InputError
 from sortal.itemsets import mining
 from sortal.itemsets.mining import Baskets, Itemsets, TooManyError, frequent_itemsets
@@ -23,6 +24,7 @@ SHORT_LIST, LISTED, MODEL_RULES = 50, 100, 5_000
 # Without thresholds: a rule in fewer baskets cannot be significant; a longer one is hard to use.
 LEAST_BASKETS, LONGEST, USUAL_SETS = 5, 4, 300_000
 BANDS = 3
+COLUMNS = ("if", "then", "support", "confidence", "lift")
 
 
 def rules(
@@ -48,45 +50,43 @@ def rules(
             raise InputError(f"{option} is a share from 0 to 1; got {share}.")
     if top is not None:
         check_whole(top, "--top", 1)
-    with running_on_baskets(
-        "rules", data, shared, Form(basket, item) if basket or item else None
-    ) as run:
-        cells: tuple[Cells, ...] = ()
-        entry = {"name": item, "kind": "category", "used": True, "reason": "the items"}
-        columns = [entry] if item else []
-        if not list_column(run):
-            roles = run.roles(keeps_outcomes=True)
-            columns, cells = (
-                [role.entry() for role in roles.all],
-                cells_of(roles.used, run.sample(roles).values, BANDS),
-            )
+    with running_on_baskets("rules", data, shared, Form(basket, item, is_known=False)) as run:
+        cells, columns = _item_columns(run, item)
         baskets, names = coded(all_lists(run.table, cells))
         if not names:
             raise InputError("The baskets hold no items.")
-        sets, found = (
-            _surprising(run, baskets, len(names), min_confidence)
-            if min_support is None
-            else _exact(baskets, min_support, min_confidence or 0)
-        )
-        table = _table(sets, found, names, by_lift=min_support is not None)
-        shown = table.head(top or (SHORT_LIST if min_support is None else table.height))
-        if shown.height < table.height:
+        if min_support is None:
+            sets, found = _surprising(run, baskets, len(names), min_confidence or 0)
+        else:
+            sets, found = _exact(baskets, min_support, min_confidence or 0)
+        shown = found.take(slice(top or (SHORT_LIST if min_support is None else None)))
+        rows = _table(sets, shown, names)
+        if rows.height < (count := len(found.wholes)):
             run.notes.append(
-                f"These are the first {shown.height:,} of {table.height:,} rules; --top shows more."
+                f"These are the first {rows.height:,} of {count:,} rules; --top shows more."
             )
         summary = {
             "n_items": len(names),
             "n_frequent_sets": len(sets),
-            "n_rules": shown.height,
+            "n_rules": rows.height,
             "min_support": min_support,
             "min_confidence": min_confidence,
-            "rules": shown.head(LISTED).to_dicts(),
+            "rules": rows.head(LISTED).to_dicts(),
             "columns": columns,
         }
-        model = RuleModel(
-            *_for_model(sets, found, names), basket, item, cells, run.source.findings.habits
-        )
-        return run.deliver(run.finish(Table.of(shown), summary, model))
+        habits = run.source.findings.habits
+        model = RuleModel(*_for_model(sets, found, names), basket, item, cells, habits)
+        return run.deliver(run.finish(Table.of(rows), summary, model))
+
+
+def _item_columns(run: Run, item: str | None) -> tuple[tuple[Cells, ...], list[dict[str, Any]]]:
+    """Return how a table's cells become items, and what the summary says of the columns."""
+    if list_column(run):
+        entry = {"name": item, "kind": "category", "used": True, "reason": "the items"}
+        return (), [entry] if item else []
+    roles = run.roles(keeps_outcomes=True)
+    cells = cells_of(roles.used, run.sample(roles).values, BANDS)
+    return cells, [role.entry() for role in roles.all]
 
 
 def _exact(baskets: Baskets, support: float, confidence: float) -> tuple[Itemsets, Rules]:
@@ -96,16 +96,21 @@ def _exact(baskets: Baskets, support: float, confidence: float) -> tuple[Itemset
 
     least = max(math.ceil(support * baskets.size - 1e-9), 1)
     try:
-        return mine(least)
+        sets, found = mine(least)
     except TooManyError:
         fitting, _ = _lowest_that_fits(mine, least, baskets.size)
-    share = fitting / baskets.size
+        raise _too_many(support, fitting / baskets.size) from None
+    lifts = found.figures(sets)[2].astype(np.float32)  # so that rounding breaks no ties
+    return sets, found.take(np.argsort(-lifts, kind="stable"))
+
+
+def _too_many(support: float, share: float) -> InputError:
     remedy = (
         f"--min-support {min(share * 1.01, 1):.3g} would fit."
         if share <= 1
         else "No support would fit; leave out --min-support."
     )
-    raise InputError(
+    return InputError(
         f"A support of {support:g} gives over {mining.MOST_SETS:,} frequent sets "
         f"or {MOST_RULES:,} rules, the limits. {remedy}"
     )
@@ -124,7 +129,7 @@ def _lowest_that_fits(mine: Callable[[int], Any], too_low: int, most: int) -> tu
 
 
 def _surprising(
-    run: Run, baskets: Baskets, items: int, confidence: float | None
+    run: Run, baskets: Baskets, items: int, confidence: float
 ) -> tuple[Itemsets, Rules]:
     baskets = _without_echoes(baskets, items)
 
@@ -138,48 +143,34 @@ def _surprising(
         sets = sets or mine(least)
         run.notes.append(f"Only rules that hold in {least:,} baskets or more were tried.")
     found = surprising_rules(sets, items)
-    return sets, found.take(found.figures(sets)[1] >= (confidence or 0))
+    return sets, found.take(found.figures(sets)[1] >= confidence)
 
 
 def _without_echoes(baskets: Baskets, items: int) -> Baskets:
     """Of items that are always in the same baskets, two say all that there is to say."""
     owners, tokens = baskets.owners, np.random.default_rng(0).random(baskets.size)
     marks = pl.Series(np.bincount(baskets.items, tokens[owners], items)).to_frame("mark")
-    kept = (
-        marks.select(pl.int_range(pl.len()).over("mark") < 2).to_series().to_numpy()[baskets.items]
-    )
+    places = marks.select(pl.int_range(pl.len()).over("mark")).to_series().to_numpy()
+    kept = places[baskets.items] < 2
     return Baskets.from_pairs(owners[kept], baskets.items[kept], baskets.size)
 
 
-def _table(sets: Itemsets, found: Rules, names: list[str], by_lift: bool) -> pl.DataFrame:
-    if by_lift:
-        found = found.take(np.argsort(-found.figures(sets)[2].astype(np.float32), kind="stable"))
-    labels, needed = pl.Series(names), np.zeros(len(sets) + 1, bool)
+def _table(sets: Itemsets, found: Rules, names: list[str]) -> pl.DataFrame:
+    """Many rules share a left side, so each is written out only once."""
+    labels, needed = pl.Series([*names, None], dtype=pl.String), np.zeros(len(sets) + 1, bool)
     needed[found.lefts] = True
     members = np.sort(sets.members(np.flatnonzero(needed)), axis=1)
-    words = [
-        labels.gather(pl.Series(each).set(pl.Series(each < 0), None)).alias(str(at))
-        for at, each in enumerate(members.T)
-    ]
-    lefts = (
-        pl.DataFrame(words)
-        .select(pl.concat_str(pl.all(), separator=", ", ignore_nulls=True))
-        .to_series()
-        if words
-        else labels.clear()
-    )
-    sides = {
-        "if": lefts.gather((np.cumsum(needed) - 1)[found.lefts]),
-        "then": labels.gather(found.rights),
-    }
-    return pl.DataFrame(
-        sides | dict(zip(("support", "confidence", "lift"), found.figures(sets), strict=True))
-    )
+    lefts = labels.clear()
+    if len(members):
+        words = [labels.gather(each) for each in members.T]  # the padding, -1, takes the blank
+        lefts = pl.select(pl.concat_str(words, separator=", ", ignore_nulls=True)).to_series()
+    columns = lefts.gather((np.cumsum(needed) - 1)[found.lefts]), labels.gather(found.rights)
+    return pl.DataFrame(dict(zip(COLUMNS, (*columns, *found.figures(sets)), strict=True)))
 
 
 def _for_model(
     sets: Itemsets, found: Rules, names: list[str]
-) -> tuple[tuple[str, ...], Any, Any, Any]:
+) -> tuple[tuple[str, ...], Array, Array, Array]:
     """Keep the most confident of the rules that make their item likelier, and just their items."""
     _, confidence, lift = found.figures(sets)
     kept = np.flatnonzero(lift > 1)
@@ -189,9 +180,5 @@ def _for_model(
     lefts, rights = sets.members(found.lefts[kept]), found.rights[kept]
     used = np.unique(np.r_[lefts[lefts >= 0], rights])
     lefts = np.where(lefts < 0, -1, np.searchsorted(used, lefts))
-    return (
-        tuple(names[each] for each in used),
-        lefts,
-        np.searchsorted(used, rights),
-        confidence[kept],
-    )
+    items = tuple(names[each] for each in used)
+    return items, lefts, np.searchsorted(used, rights), confidence[kept]

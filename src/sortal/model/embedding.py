@@ -6,10 +6,8 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from sortal.compute.arrays import Array, as_points
-from sortal.compute.distances import EUCLIDEAN
-from sortal.compute.neighbours import TreeSearch
-from sortal.compute.spaces import VectorSpace
+from sortal.anomaly.nearness import Nearness
+from sortal.compute.arrays import Array
 from sortal.errors import InputError
 from sortal.model.baseline import Baseline
 from sortal.table.baskets import Cells
@@ -33,12 +31,11 @@ class Atlas:
     places: Array
 
     @cached_property
-    def _search(self) -> TreeSearch:
-        return TreeSearch(VectorSpace(as_points(self.rows, np.float64), form=EUCLIDEAN))
+    def _anchors(self) -> Nearness:
+        return Nearness(self.rows, ANCHORS)
 
     def place(self, matrix: Array) -> Array:
-        queries = VectorSpace(as_points(matrix, np.float64), form=EUCLIDEAN)
-        distances, nearest = self._search.nearest(queries, min(ANCHORS, len(self.rows)))
+        distances, nearest = self._anchors.nearest(matrix)
         places = self.places[nearest]
         # Anchors that the map has torn far from the nearest would pull a row into empty space.
         apart = np.linalg.norm(places - places[:, :1], axis=2) / (self.places.std() + 1e-9)
@@ -70,11 +67,8 @@ class EmbedModel:
 
     def apply(self, block: pl.DataFrame) -> pl.DataFrame:
         matrix = self.encoder.encode(values_of(self.columns, block))
-        return pl.DataFrame(
-            self.atlas.place(matrix).astype(np.float32) if self.atlas else matrix,
-            self.adds,
-            orient="row",
-        )
+        vectors = self.atlas.place(matrix).astype(np.float32) if self.atlas else matrix
+        return pl.DataFrame(vectors, self.adds, orient="row")
 
     def inverse(self, vectors: Array) -> pl.DataFrame:
         if self.method != "pca":

@@ -11,7 +11,7 @@ import polars as pl
 from sortal.compute.arrays import Array
 from sortal.errors import InputError
 from sortal.itemsets.mining import Baskets
-from sortal.table.columns import Column
+from sortal.table.columns import Column, Values
 from sortal.vectors import sentences
 from sortal.vectors.hidden import learn_vectors
 from sortal.vectors.sharpening import unit_rows
@@ -20,6 +20,7 @@ SELF = "self"
 DIMS = 64
 STEM = 5  # letters that are kept of each word: a stemmer that needs no language
 MOST_TOKENS = 30_000
+LEAST_TEXTS = 3  # a word in fewer may be someone's name, and is never quoted
 REMEMBERED = 60_000  # texts, whose vectors a job needs several times
 # A run of letters, or one character of a script that has no spaces. Words with digits or an @ in
 # them are left out: they are references and addresses, which must not reach a model or a report.
@@ -48,9 +49,7 @@ class Tokens:
     @classmethod
     def learn(cls, rows: pl.Series, dims: int, seed: int) -> "Tokens":
         """`rows` holds a list of tokens for each row. A token must be in two rows to be learnt."""
-        counts = rows.list.unique().explode().drop_nulls().alias("name").value_counts()
-        counts = counts.filter(pl.col("count") > 1).sort(-pl.col("count").cast(pl.Int64), "name")
-        names = tuple(counts["name"].head(MOST_TOKENS))
+        names = tuple(_commonest(rows, 2)[:MOST_TOKENS])
         if len(names) < 2:
             raise InputError(
                 "Hardly a word or item occurs twice, so there is nothing to learn from."
@@ -60,18 +59,16 @@ class Tokens:
     def of(self, rows: pl.Series) -> Array:
         starts, tokens = _coded(rows, self.names)
         sums, filled = np.zeros((len(rows), self.vectors.shape[1]), np.float32), np.diff(starts) > 0
-        for column, weighted in enumerate(
-            (self.vectors * self.weights[:, None]).T if len(tokens) else ()
-        ):
-            sums[filled, column] = np.add.reduceat(weighted[tokens], starts[:-1][filled])
+        if len(tokens):
+            for dim, weighted in enumerate(self.vectors.T * self.weights):
+                sums[filled, dim] = np.add.reduceat(weighted[tokens], starts[:-1][filled])
         return unit_rows(sums)
 
 
 def _coded(rows: pl.Series, names: Sequence[str]) -> Baskets:
     pairs = rows.to_frame("name").with_row_index().explode("name")
-    pairs = pairs.with_columns(
-        pl.col("name").cast(pl.Enum(names), strict=False).to_physical()
-    ).drop_nulls()
+    codes = pl.col("name").cast(pl.Enum(names), strict=False).to_physical()
+    pairs = pairs.with_columns(codes).drop_nulls()
     return Baskets.from_pairs(pairs["index"].to_numpy(), pairs["name"].to_numpy(), len(rows))
 
 
@@ -111,8 +108,29 @@ class Words:
         return (_vectors(self.model, self.tokens, texts) - self.mean) * self.scale
 
 
+def words_of(texts: Array) -> pl.Series:
+    return words_in(pl.Series("word", list(texts), pl.String))
+
+
+def joined_texts(names: list[str], values: Values) -> Array:
+    return np.array(
+        list(map(" ".join, zip(*(values[each] for each in names), strict=True))), object
+    )
+
+
 def _stems(texts: Array) -> pl.Series:
-    return words_in(pl.Series(list(texts), dtype=pl.String)).list.eval(pl.element().str.head(STEM))
+    return words_of(texts).list.eval(pl.element().str.head(STEM))
+
+
+def common_words(texts: Array, least: int) -> list[str]:
+    """Return the words that are in at least so many texts, the commonest first."""
+    return _commonest(words_of(texts), least)
+
+
+def _commonest(rows: pl.Series, least: int) -> list[str]:
+    counts = rows.list.unique().explode().drop_nulls().alias("name").value_counts()
+    counts = counts.filter(pl.col("count") >= least)
+    return counts.sort("count", "name", descending=[True, False])["name"].to_list()
 
 
 def _vectors(model: str, tokens: Tokens | None, texts: Array) -> Array:
@@ -134,12 +152,5 @@ def _remembered(model: str) -> dict[str, Any]:
 
 def full_words(stems: Sequence[str], texts: Array) -> list[str]:
     """Return the commonest word behind each stem."""
-    counts = (
-        words_in(pl.Series(list(texts), dtype=pl.String))
-        .explode()
-        .drop_nulls()
-        .alias("word")
-        .value_counts()
-    )
-    words = {word[:STEM]: word for word in counts.sort("count", "word")["word"]}
+    words = {word[:STEM]: word for word in reversed(common_words(texts, 1))}
     return [words[stem] for stem in stems]

@@ -1,0 +1,58 @@
+"""Show learnt vectors: each common word or item with its nearest, and a map of them."""
+
+from typing import Any
+
+import numpy as np
+
+from sortal.compute.arrays import Array
+from sortal.table.words import Tokens
+from sortal.vectors.pca import principal_axes
+from sortal.vectors.sharpening import unit_rows
+
+SHOWN, LISTED, NEIGHBOURS = 150, 40, 5
+COMPARED = 1_500  # the commonest tokens; the vectors of rarer ones are too unsure to name
+LEAST_WEIGHT = 1.5  # that of a token in one row in ten; commoner ones, like "the", say little
+LETTER_WIDTH, LINE_HEIGHT = 0.007, 0.03  # of the picture
+
+
+def neighbours(tokens: Tokens, labels: list[str]) -> list[dict[str, Any]]:
+    vectors, listed = unit_rows(tokens.vectors[:COMPARED]), _shown(tokens)[:LISTED]
+    nearest = np.argsort(-vectors[listed] @ vectors.T, axis=1, kind="stable")
+    return [
+        {
+            "token": labels[own],
+            "nearest": [labels[each] for each in others[others != own][:NEIGHBOURS]],
+        }
+        for own, others in zip(listed, nearest, strict=True)
+    ]
+
+
+def token_map(tokens: Tokens, labels: list[str]) -> dict[str, Any]:
+    """Leave out each label that would be printed over a commoner one."""
+    shown = _shown(tokens)
+    vectors = unit_rows(tokens.vectors[shown])
+    axes = principal_axes(vectors)
+    places = plane((vectors - axes.mean) @ axes.directions)
+    places["labels"] = [labels[each] for each in shown]
+    x, y = (np.array(places[axis]) / (np.ptp(places[axis]) or 1) for axis in "xy")
+    halves = np.array([len(each) + 1 for each in places["labels"]]) * LETTER_WIDTH / 2
+    clash = (abs(x - x[:, None]) < halves + halves[:, None]) & (abs(y - y[:, None]) < LINE_HEIGHT)
+    kept: list[int] = []
+    for at in range(len(x)):
+        if not clash[at, kept].any():
+            kept.append(at)
+    return {key: [each[at] for at in kept] for key, each in places.items()}
+
+
+def plane(vectors: Array) -> dict[str, Any]:
+    """Return the first two dimensions. With only one, the rows are spread out, to be seen."""
+    spread = np.arange(len(vectors)) * 0.618 % 1
+    x, y = np.column_stack([vectors[:, :2], spread]).round(4).T[:2].tolist()
+    return {"x": x, "y": y}
+
+
+def _shown(tokens: Tokens) -> Array:
+    """The tokens come commonest first."""
+    weights = tokens.weights[:COMPARED]
+    first = np.argmax(weights > LEAST_WEIGHT) if len(weights) > 2 * SHOWN else 0
+    return np.arange(len(weights))[first:][:SHOWN]

@@ -1,0 +1,95 @@
+"""Read baskets that come one a line, with no header and no fixed width."""
+
+import csv
+import os
+import zlib
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from sortal.table.baskets import ITEMS
+from sortal.table.files import unzipped
+from sortal.table.places import Place, expand, is_remote
+from sortal.table.reading import Findings, Reading
+
+GLIMPSED_BYTES, GLIMPSED_LINES = 1 << 17, 500
+BASKET_TYPES = (list, tuple, set, frozenset)
+GZIP = b"\x1f\x8b"
+NOT_LINES = (b"PK\x03", b"PAR1", b"\xd0\xcf", b"{", b"[")  # workbooks, Parquet and JSON
+
+
+def basket_lines(
+    data: Any, reading: Reading, findings: Findings, surely: bool = False
+) -> pl.Series | None:
+    """Return the lists of items, if the data is one basket a line and not a table with a header."""
+    if isinstance(data, list | tuple) and data and isinstance(data[0], BASKET_TYPES):
+        return pl.Series(ITEMS, [list(map(str, each)) for each in data], pl.List(pl.String))
+    if not isinstance(data, str | os.PathLike) or reading.query or reading.header:
+        return None
+    if (where := os.fspath(data)) == "-" or ("://" in where and not is_remote(where)):
+        return None
+    places, name = expand(where)
+    # Only the top is read to decide, since a table may be far larger than memory.
+    if not len(top := _top(places[0], reading)):
+        return None
+    glimpse = "\n".join(top)
+    separator = reading.separator or max(",;\t|", key=glimpse.count)
+    separator = separator if separator in glimpse else " "
+    if not (surely or reading.header is False) and _has_header(_split(top, separator).to_list()):
+        return None
+    findings.name, addresses = name, [each.address for each in places]
+    findings.paths = [each if is_remote(each) else str(Path(each).resolve()) for each in addresses]
+    parts = [_lines(_unpacked(each), each.name, reading, findings) for each in places]
+    return _split(pl.concat(parts), separator)
+
+
+def _top(place: Place, reading: Reading) -> pl.Series:
+    """Return the file's first lines, or none if it is not plain text."""
+    head = place.read(0, GLIMPSED_BYTES) if place.is_cuttable else b""
+    if head.startswith(GZIP):
+        try:
+            head = zlib.decompressobj(wbits=31).decompress(head, GLIMPSED_BYTES)
+        except zlib.error:  # the reader of tables says what is wrong with it
+            head = b""
+    if not head or head.lstrip().startswith(NOT_LINES):
+        return pl.Series(ITEMS, [], pl.String)
+    if len(head) == GLIMPSED_BYTES and b"\0" not in head:  # the cut may have split a letter
+        head = head[: head.rfind(b"\n") + 1] or head
+    return _lines(head, place.name, reading, Findings()).head(GLIMPSED_LINES)
+
+
+def _unpacked(place: Place) -> bytes:
+    data = place.read()
+    return unzipped(data, place.name) if data.startswith(GZIP) else data[:]
+
+
+def _lines(data: bytes, name: str, reading: Reading, findings: Findings) -> pl.Series:
+    from sortal.table.delimited import plain_text  # slow to import
+
+    text = plain_text(data, name, reading, findings).decode()
+    lines = pl.Series(ITEMS, [text]).str.split("\n").explode().str.strip_chars()
+    return lines.filter(lines != "")
+
+
+def _split(lines: pl.Series, separator: str) -> pl.Series:
+    if separator == " ":
+        lines = lines.str.replace_all("\t", " ", literal=True)
+    if not lines.str.contains('"', literal=True).any():
+        return lines.str.split(separator)
+    # Each line is parsed alone, or a stray quotation mark would swallow the baskets below it.
+    baskets = [
+        next(csv.reader([each], delimiter=separator, skipinitialspace=True)) for each in lines
+    ]
+    return pl.Series(ITEMS, baskets, pl.List(pl.String))
+
+
+def _has_header(rows: list[list[str]]) -> bool:
+    """A header is as wide as the rows below it, and its names do not come back as items."""
+    width = max(map(len, rows))
+    top = next(at for at, row in enumerate(rows) if len(row) == width)
+    if top > 5 or sum(len(row) == width for row in rows[top:]) < 0.9 * len(rows[top:]):
+        return False
+    below = {cell.strip() for row in rows[top + 1 :] for cell in row}
+    names = [cell.strip() for cell in rows[top] if cell.strip()]
+    return 2 * sum(name in below for name in names) < len(names)
