@@ -251,3 +251,37 @@ def test_the_walk_in_the_manual_runs(tmp_path, monkeypatch):
     exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.S)), names := {})
     assert names["learnt"].summary["tested_on"] == "audit"
     assert (names["placed"].rows["predicted"] == names["new_kinds"]).mean() > 0.9
+
+
+def test_picked_labels_pasted_into_the_data_are_not_taken_for_random_ones():
+    table = chancy(1500)
+    picked = sortal.pick(table.drop("y"), n=60).summary["picked"]
+    pasted = sortal.learn(table.with_columns(y=only(picked, table["y"])), "y").summary
+    assert pasted["figures"] is None and "no fair test" in pasted["why_untested"]
+    drawn = sortal.learn(table.with_columns(y=only(range(60), table["y"])), "y").summary
+    assert drawn["n_tested"] == 60 and "unlike" not in str(drawn["notes"])
+
+
+def test_labels_from_one_part_of_the_data_get_a_warning():
+    table = chancy(1500).sort("x2")
+    summary = sortal.learn(table.with_columns(y=only(range(100), table["y"])), "y").summary
+    assert "unlike the others" in str(summary["notes"])
+
+
+def test_a_few_labels_that_are_ages_are_amounts():
+    table = amounts(200, 0).with_columns(pl.col("y").clip(1, 99).cast(pl.Int64))
+    result = sortal.learn(table.with_columns(y=only(range(12), table["y"])), "y")
+    assert result.summary["task"] == "number"
+
+
+def test_an_amount_that_is_never_negative_is_not_predicted_to_be():
+    table = amounts(300, 0).with_columns((pl.col("y") - 50).clip(0))
+    assert sortal.learn(table, "y", model="linear").rows["predicted", "low"].min().row(0) == (0, 0)
+    assert sortal.learn(table.with_columns(-pl.col("y")), "y", model="linear").rows["low"].min() < 0
+
+
+def test_the_column_behind_a_rare_class_is_found_among_many():
+    points = np.random.default_rng(0).normal(size=(1000, 100))
+    table = frame(points, y=points[:, 99] + points[:, 98] > 2.5)
+    found = sortal.learn(table, "y", model="linear").summary["importance"]
+    assert {each["name"] for each in found[:2]} == {"x98", "x99"}

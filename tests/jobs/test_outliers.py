@@ -152,3 +152,16 @@ def test_a_mistake_is_named(orders, options, said):
 def test_history_is_refused_without_per(orders, judged):
     with pytest.raises(sortal.InputError, match="--history"):
         sortal.apply(judged, orders, history=orders)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_blanks_in_tied_columns_do_not_make_a_row_odd(method):
+    rng = np.random.default_rng(0)
+    points = rng.normal(size=(2000, 1)) + 0.1 * rng.normal(size=(2000, 6))
+    is_gappy = np.arange(2000) % 20 == 0
+    points[is_gappy, :3] = np.nan
+    rows = sortal.outliers(points, method=method).rows
+    high = rows["outlier_score"] > rows["outlier_score"].quantile(0.9)
+    assert high.filter(is_gappy).mean() < 0.2
+    assert not rows["is_outlier"].filter(is_gappy).any()
+    assert not rows["outlier_reason"].str.contains("blank").any()

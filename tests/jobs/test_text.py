@@ -63,6 +63,14 @@ def test_a_text_in_unknown_words_is_the_oddest(tickets):
     odd = pl.DataFrame({"message": ["buy cheap watches and win big prizes now"]})
     rows = sortal.outliers(pl.concat([tickets, odd])).rows
     assert rows["outlier_score"].arg_max() == 300
+    assert rows["outlier_reason"][300] == "message has 8 words, 8 of them in hardly any other row"
+
+
+def test_beside_other_columns_a_reason_names_the_one_that_is_odd(tickets):
+    table = tickets.with_columns(minutes=np.random.default_rng(0).normal(30, 3, size=300).round(1))
+    new = {"message": ["parcel refund crash", tickets["message"][0]], "minutes": [30.0, 300.0]}
+    short, slow = sortal.outliers(table, use="message,minutes").apply(new).rows["outlier_reason"]
+    assert short.startswith("message has 3 words") and slow.startswith("minutes 300;")
 
 
 def test_a_few_picked_texts_teach_the_topics(tickets):
@@ -88,6 +96,7 @@ def test_a_principal_axis_of_text_is_told_by_the_words_at_its_ends(tickets):
         (low, result.rows["dim_1"].arg_min()),
     ):
         assert any(word in said for word in TOPICS[KINDS[row]])
+        assert not any(f"“{word}”" in said for word in FILLERS)
 
 
 def test_a_saved_model_records_which_text_model_made_it(tickets, tmp_path, monkeypatch):

@@ -1,34 +1,38 @@
 """How good a predictor is, what it leans on, and which labels look wrong."""
 
 import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from sortal.compute.arrays import Array
-from sortal.discover.learning import Learnt, Lesson
+from sortal.discover.learning import Learnt
+from sortal.discover.lesson import Lesson
 from sortal.discover.relevance import ranks_of
 from sortal.explain.outcomes import Z, wilson
 from sortal.metrics.agreement import cross_table
 from sortal.model.predictor import Classes
 from sortal.supervised import scoring
 from sortal.supervised.plain import softmax
+from sortal.table.columns import Column
 
 LEAST_TEST_ROWS = 20
 RARE = 0.3
-PROBE_ROWS, PROBED_COLUMNS = 1_000, 60
+PROBED_CELLS, PROBED_ROWS = 60_000, (50, 1_000)  # least and most
+LISTED_COLUMNS = 15
+LEAK_ROWS = (100, 5_000)  # least and most
 LEAK = 0.97  # of what there is to explain, by one column alone
+LEAST_MENDED = 5  # errors; fewer may be luck
+NEARLY_BEST = 1.15  # times the least loss
 CURVE_ROWS = 3_000
 THIN_CLASS = 20  # labels; with fewer, a level curve shows only that the class is not yet learnt
 
 
 def class_figures(chances: Array, targets: Array, answer: Classes) -> dict[str, Any]:
-    found, count, shares = (
-        answer.decide(chances),
-        len(targets),
-        np.bincount(targets, minlength=len(answer.labels)) / len(targets),
-    )
+    found, count = answer.decide(chances), len(targets)
+    shares = np.bincount(targets, minlength=len(answer.labels)) / count
     low, high = wilson(hits := int((found == targets).sum()), count)
     figures: dict[str, Any] = {
         "accuracy": hits / count,
@@ -69,69 +73,67 @@ def doubts(lesson: Lesson, learnt: Learnt) -> Array:
     if not lesson.classes:
         errors = np.abs(learnt.unseen[:, 0] - targets)
         return errors / (errors + 3 * np.median(errors) + 1e-300)
-    whole = [each for each in learnt.others.values() if len(each) == len(targets)] or [
-        learnt.unseen
-    ]
-    losses = [scoring.losses(each, targets, lesson.classes).mean() for each in whole]
-    best = [each for each, loss in zip(whole, losses, strict=True) if loss <= 1.15 * min(losses)]
+    best = [learnt.unseen]
+    if all(len(each) == len(targets) for each in learnt.others.values()):
+        most = NEARLY_BEST * min(learnt.losses.values())
+        best = [learnt.others[kind] for kind, loss in learnt.losses.items() if loss <= most]
     return 1 - np.mean([scoring.calibrated(each, targets)[rows, targets] for each in best], axis=0)
 
 
 def importances(lesson: Lesson, learnt: Learnt) -> list[dict[str, Any]]:
     """Shuffle each column, and see how far the predictions move. Return the columns' shares."""
-    values = {name: each[-PROBE_ROWS:] for name, each in lesson.values.items()}
+    encoder, count = learnt.encoder, np.clip(PROBED_CELLS // len(lesson.columns), *PROBED_ROWS)
+    wide = replace(encoder, projection=None, centre=None)
+    matrix = np.array(wide.encode(lesson.values, slice(-count, None)))
 
-    def predicted(values: dict[str, Array]) -> Array:
-        scores = learnt.plain.scores(learnt.encoder.encode(values))
+    def predicted() -> Array:
+        axes = encoder.projection
+        scores = learnt.plain.scores(matrix if axes is None else (matrix - encoder.centre) @ axes)
         return softmax(scores) if lesson.classes else scores
 
-    before, columns = predicted(values), lesson.columns
-    if len(columns) > PROBED_COLUMNS:
-        columns = sorted(columns, key=lambda each: -told_by(lesson, each.name))[:PROBED_COLUMNS]
-    moves = {
-        each.name: float(
-            np.abs(predicted(values | {each.name: np.roll(values[each.name], 1)}) - before).mean()
-        )
-        for each in columns
-    }
-    return [
-        {"name": name, "share": moves[name] / (sum(moves.values()) or 1)}
-        for name in sorted(moves, key=lambda name: -moves[name])[:15]
-    ]
-
-
-def told_by(lesson: Lesson, name: str) -> float:
-    """Return how much of the target one column gives away, learning on half and testing on half."""
-    column = next(each for each in lesson.columns if each.name == name)
-    targets, values = lesson.targets[:5_000], lesson.values[name][: min(len(lesson.targets), 5_000)]
-    if column.kind == "text":
-        return 0.0
-    bins = (
-        values
-        if column.is_category
-        else np.where(
-            np.isnan(values), 0, 1 + ranks_of(values) * min(len(values) // 20, 200)
-        ).astype(int)
-    )
-    learn, test = slice(0, None, 2), slice(1, None, 2)
-    if lesson.classes:
-        guesses = cross_table(bins[learn], targets[learn], (bins.max() + 1, lesson.classes)).argmax(
-            axis=1
-        )[bins[test]]
-        return 1 - (guesses != targets[test]).sum() / max(
-            len(guesses) - np.bincount(targets[test]).max(), 1
-        )
-    ranks = ranks_of(targets)
-    means = np.bincount(bins[learn], ranks[learn], bins.max() + 1) / np.maximum(
-        np.bincount(bins[learn], minlength=bins.max() + 1), 1
-    )
-    return float(1 - np.square(means[bins[test]] - ranks[test]).mean() / (ranks.var() or 1))
+    before, moves = predicted(), {}
+    for name, span in encoder.spans.items():
+        matrix[:, span] = np.roll(matrix[:, span], 1, axis=0)  # the rows are in a random order
+        moves[name] = float(np.abs(predicted() - before).mean())
+        matrix[:, span] = np.roll(matrix[:, span], -1, axis=0)
+    total, names = sum(moves.values()) or 1, sorted(moves, key=lambda name: -moves[name])
+    return [{"name": name, "share": moves[name] / total} for name in names[:LISTED_COLUMNS]]
 
 
 def leaks(lesson: Lesson) -> list[str]:
-    if len(lesson.targets) < 100 or len(lesson.columns) < 2:
+    """Return the columns that each give the target away alone."""
+    if len(lesson.targets) < LEAK_ROWS[0] or len(lesson.columns) < 2:
         return []
-    return [each.name for each in lesson.columns if told_by(lesson, each.name) > LEAK]
+    targets = lesson.targets[: LEAK_ROWS[1]]
+    told = _classes_told if lesson.classes else _amounts_told
+    return [
+        each.name
+        for each in lesson.columns
+        if each.kind != "text"
+        and told(_bins(each, lesson.values[each.name][: len(targets)]), targets) > LEAK
+    ]
+
+
+def _bins(column: Column, values: Array) -> Array:
+    if column.is_category:
+        return values
+    bands = ranks_of(values) * min(len(values) // 20, 200)
+    return np.where(np.isnan(values), 0, 1 + bands).astype(int)
+
+
+def _classes_told(bins: Array, targets: Array) -> float:
+    """Return the share of a plain guess's errors that the bins mend. Half the rows teach them."""
+    shape, truth = (bins.max() + 1, targets.max() + 1), targets[1::2]
+    guesses = cross_table(bins[::2], targets[::2], shape).argmax(axis=1)[bins[1::2]]
+    plain_errors = len(truth) - np.bincount(truth).max()
+    return float(plain_errors - (guesses != truth).sum()) / max(plain_errors, LEAST_MENDED)
+
+
+def _amounts_told(bins: Array, targets: Array) -> float:
+    ranks, size = ranks_of(targets), bins.max() + 1
+    counts = np.bincount(bins[::2], minlength=size)
+    means = np.bincount(bins[::2], ranks[::2], size) / np.maximum(counts, 1)
+    return float(1 - np.square(means[bins[1::2]] - ranks[1::2]).mean() / (ranks.var() or 1))
 
 
 def learning_curve(lesson: Lesson, learnt: Learnt) -> dict[str, Any] | None:
@@ -140,33 +142,26 @@ def learning_curve(lesson: Lesson, learnt: Learnt) -> dict[str, Any] | None:
     Classes get the Brier score, since accuracy hardly moves while a rare one is being learnt.
     """
     count = min(len(lesson.targets), 2 * CURVE_ROWS)
-    if count < 3 * LEAST_TEST_ROWS or (
+    if count < 3 * LEAST_TEST_ROWS:
+        return None
+    if (
         lesson.classes
         and np.quantile(np.bincount(lesson.targets), 0.5, method="lower") < THIN_CLASS
     ):
         return None
-    test, train = (
-        np.arange(count // 3),
-        np.arange(count // 3, len(lesson.targets))[: 8 * CURVE_ROWS],
-    )
-    sizes, scores, kind = [len(train) // 4, len(train) // 2, len(train)], [], learnt.teacher
-    for size in sizes:
-        found, truth = (
-            lesson.predict(kind, train[:size], test),
-            lesson.targets[test],
-        )
-        scores.append(
-            float(
-                scoring.losses(found, truth, lesson.classes).mean()
-                if lesson.classes
-                else np.abs(found[:, 0] - truth).mean()
-            )
-        )
-    return {
-        "labels": sizes,
-        "errors": scores,
-        "more_would_help": bool(scores[2] < 0.9 * scores[0] and scores[2] < 0.98 * scores[1]),
-    }
+    test, train = np.split(np.arange(len(lesson.targets)), [count // 3])
+    train, truth = train[: 8 * CURVE_ROWS], lesson.targets[test]
+
+    def error(size: int) -> float:
+        found = lesson.predict(learnt.teacher, train[:size], test)
+        if lesson.classes:
+            return float(scoring.losses(found, truth, lesson.classes).mean())
+        return float(np.abs(found[:, 0] - truth).mean())
+
+    sizes = [len(train) // 4, len(train) // 2, len(train)]
+    quarter, half, whole = errors = list(map(error, sizes))
+    is_falling = whole < 0.9 * quarter and whole < 0.98 * half
+    return {"labels": sizes, "errors": errors, "more_would_help": is_falling}
 
 
 def contradictions(lesson: Lesson, positions: Array) -> list[list[int]]:

@@ -3,77 +3,97 @@
 import numpy as np
 
 from sortal.compute.arrays import Array
-from sortal.explain.figures import in_units, level_label, percent, span
+from sortal.explain.figures import counted, in_units, level_label, listed, percent, span
+from sortal.model.assigners import Mixture
 from sortal.model.habitual import Expected
-from sortal.model.outliers import UNSEEN, Typical
+from sortal.model.outliers import UNSEEN, OutlierModel, Typical
 from sortal.table.columns import Values
 from sortal.table.encoder import Curve, Encoder, Encoding
+from sortal.table.words import joined_texts, words_of
 
-MOST_PARTS = 2
+MOST_PARTS, ALSO = 2, 0.75  # a second column is named if it is this share as surprising
 USUAL = 1.645  # deviations either side, which hold nine rows in ten
-CONSISTENT = 0.6
+CONSISTENT = 0.6  # of oddness; below it, the other columns foretell a row's extreme
+PLAIN_STRAIN = 2.0  # past the usual; with less, it is the text that makes a row odd
+RARE_WORDS, QUOTED_WORDS = 0.3, 3
 
 
-def reasons(typical: Typical | None, values: Values) -> list[str]:
+def reasons(model: OutlierModel, values: Values) -> list[str]:
     """`values` holds just the rows to explain."""
-    count = len(next(iter(values.values())))
-    if not typical or not count:
-        return ["worded unlike the other rows"] * count
-    encoder, mixture = typical.encoder, typical.mixture
-    matrix, rows = np.array(encoder.encode(values)), np.arange(count)
-    costs = mixture.costs(matrix)
-    # The component that a row would be in, but for its oddest column, has the rows like it.
-    reliefs = np.array(
-        [
-            _costs_without(typical, matrix, encoding, span_)
-            for encoding, span_ in zip(encoder.encodings, encoder.spans.values(), strict=True)
-        ]
-    )
-    like = reliefs[reliefs.min(axis=2).argmin(axis=0), rows].argmin(axis=1)
-    surprises = costs[rows, like] - reliefs[:, rows, like]
-    middles, spreads = np.zeros((2, count, encoder.width))
-    gaps, precisions = (
-        np.nan_to_num(matrix[:, mixture.numbers] - mixture.means[like]),
-        mixture.precisions,
-    )
-    for own in np.unique(like):
-        some, diagonal = np.flatnonzero(like == own), precisions[own].diagonal()
-        pulls = np.einsum("ra,ab->rb", gaps[some], precisions[own]) / diagonal
-        middles[some] = np.exp(-mixture.level_costs[own] / 2)
-        middles[np.ix_(some, mixture.numbers)] = mixture.means[own] + gaps[some] - pulls
-        spreads[np.ix_(some, mixture.numbers)] = diagonal**-0.5 * np.sqrt(
-            mixture.tails / (mixture.tails - 1)
-        )
-    for place, (encoding, own) in enumerate(
-        zip(encoder.encodings, encoder.spans.values(), strict=True)
-    ):
-        if encoding.column.is_category:
-            surprises[place, ~matrix[:, own].any(axis=1)] = UNSEEN
+    typical, texts = model.typical, [each.name for each in model.columns if each.kind == "text"]
+    if not typical:
+        return _of_texts(model, texts, values)
+    matrix = typical.encoder.encode(model.filled(values))
+    found = _of_cells(typical, values, matrix)
+    if not texts:
+        return found
+    is_plain = typical.strain(matrix) < np.sqrt(len(typical.encoder.encodings)) + PLAIN_STRAIN
+    return np.where(is_plain, _of_texts(model, texts, values), found).tolist()
+
+
+def _of_texts(model: OutlierModel, names: list[str], values: Values) -> list[str]:
+    """Words that hardly any other row has are counted and never quoted, for they may be names."""
+    ranks, name = {word: rank for rank, word in enumerate(model.words)}, listed(names)
+    fewest, most = model.usual_words
+
+    def reason(words: list[str]) -> str:
+        if not ranks:
+            return f"{name} is worded unlike the other rows"
+        known = sorted(ranks.keys() & words, key=ranks.__getitem__, reverse=True)
+        if (rare := sum(each not in ranks for each in words)) > RARE_WORDS * len(words):
+            return (
+                f"{name} has {counted(len(words), 'word')}, {rare} of them in hardly any other row"
+            )
+        if not words or not fewest <= len(words) <= most:
+            return f"{name} has {counted(len(words), 'word')}; nearly all rows have {fewest}–{most}"
+        quoted = listed([f"“{each}”" for each in known[:QUOTED_WORDS]])
+        return f"{name} is unlike the other rows, with uncommon words such as {quoted}"
+
+    return list(map(reason, words_of(joined_texts(names, values)).to_list()))
+
+
+def _of_cells(typical: Typical, values: Values, matrix: Array) -> list[str]:
+    encoder, mixture, rows = typical.encoder, typical.mixture, np.arange(len(matrix))
+    starts = [each.start for each in encoder.spans.values()]
+    # The bell that a row would be in, but for its oddest column, has the rows like it.
+    bells = [_within(mixture, bell, matrix, starts) for bell in range(len(mixture.means))]
+    costs, *parts = map(np.array, zip(*bells, strict=True))
+    like = (costs - parts[-1].max(axis=2)).argmin(axis=0)
+    middles, spreads, surprises = (each[like, rows] for each in parts)
+    extremes = np.maximum.reduceat(np.nan_to_num(np.abs(matrix)), starts, axis=1)
     # Of two columns that contradict each other, the one that is more extreme in itself comes first.
-    extremes = np.array(
-        [np.nan_to_num(np.abs(matrix[:, each]).max(axis=1)) for each in encoder.spans.values()]
-    )
-    texts = _in_words(
-        encoder,
-        values,
-        Expected(middles, spreads, (surprises + extremes / 2).T, rows),
-        ["rows like this one have"] * count,
-    )
-    for row in np.flatnonzero(typical.oddness(matrix) < CONSISTENT):
+    surprises += extremes / 2
+    for place, column in enumerate(encoder.columns):
+        if column.is_category:
+            surprises[extremes[:, place] == 0, place] = UNSEEN
+        else:
+            surprises[np.isnan(values[column.name]), place] = -np.inf
+    whose = ["rows like this one have"] * len(matrix)
+    texts = _in_words(encoder, values, Expected(middles, spreads, surprises, rows), whose)
+    for row in np.flatnonzero(typical.oddness(encoder.encode(values)) < CONSISTENT):
         texts[row] = _consistent(encoder, values, matrix, int(row))
     return texts
 
 
-def _costs_without(typical: Typical, matrix: Array, encoding: Encoding, own: slice) -> Array:
-    kept = matrix[:, own].copy()
-    matrix[:, own] = np.nan if isinstance(encoding, Curve) else 0
-    costs = typical.mixture.costs(matrix)
-    if isinstance(encoding, Curve):  # count only the distance, not the height of the peak
-        costs = costs - typical.mixture.blank_costs[
-            :, list(typical.mixture.numbers).index(own.start)
-        ] * ~np.isnan(kept)
-    matrix[:, own] = kept
-    return costs
+def _within(mixture: Mixture, bell: int, matrix: Array, starts: list[int]) -> tuple[Array, ...]:
+    """Return each row's cost in a bell, what each axis should be given the others and how far it
+    may stray, and the cost that each column is to blame for."""
+    numbers, precision, tails = mixture.numbers, mixture.precisions[bell], mixture.tails
+    gaps = np.nan_to_num(matrix[:, numbers] - mixture.means[bell])
+    pulls, diagonal = gaps @ precision, precision.diagonal()
+    squared = (gaps * pulls).sum(axis=1, keepdims=True)
+
+    def cost(squared: Array) -> Array:
+        return (tails + len(numbers)) * np.log1p(np.maximum(squared, 0) / tails)
+
+    blames = np.nan_to_num(matrix) * mixture.level_costs[bell]
+    costs = cost(squared[:, 0]) + blames.sum(axis=1) + mixture.constants[bell]
+    blames[:, numbers] = cost(squared) - cost(squared - pulls**2 / diagonal)
+    middles = np.tile(np.exp(-mixture.level_costs[bell] / 2), (len(matrix), 1))
+    middles[:, numbers] = mixture.means[bell] + gaps - pulls / diagonal
+    spreads = np.zeros_like(middles)
+    spreads[:, numbers] = np.sqrt(tails / (tails - 1) / diagonal)
+    return costs, middles, spreads, np.add.reduceat(blames, starts, axis=1)
 
 
 def personal_reasons(encoder: Encoder, values: Values, expected: Expected) -> list[str]:
@@ -88,18 +108,10 @@ def _in_words(encoder: Encoder, values: Values, expected: Expected, whose: list[
     spans, texts = list(encoder.spans.values()), []
     for row, surprises in enumerate(expected.surprises):
         worst = np.argsort(-surprises, kind="stable")[:MOST_PARTS]
-        parts = [
-            _part(
-                encoder.encodings[place],
-                values,
-                row,
-                expected.middles[row, spans[place]],
-                expected.spreads[row, spans[place]],
-                whose[row],
-            )
-            for place in worst
-            if surprises[place] >= 0.75 * surprises[worst[0]] or place == worst[0]
-        ]
+        parts = []
+        for place in worst[surprises[worst] >= min(ALSO * surprises.max(), surprises.max())]:
+            usual = expected.middles[row, spans[place]], expected.spreads[row, spans[place]]
+            parts.append(_part(encoder.encodings[place], values, row, *usual, whose[row]))
         texts.append(". Also ".join(parts))
     return texts
 
@@ -122,13 +134,11 @@ def _part(
 
 def _consistent(encoder: Encoder, values: Values, matrix: Array, row: int) -> str:
     numbers = [
-        (matrix[row, own.start], each.column)
-        for each, own in zip(encoder.encodings, encoder.spans.values(), strict=True)
-        if isinstance(each, Curve)
+        (matrix[row, own.start], column)
+        for column, own in zip(encoder.columns, encoder.spans.values(), strict=True)
+        if column.is_measure and not np.isnan(values[column.name][row])
     ]
-    numbers = sorted(
-        (each for each in numbers if np.isfinite(each[0])), key=lambda each: -abs(each[0])
-    )[:MOST_PARTS]
+    numbers = sorted(numbers, key=lambda each: -abs(each[0]))[:MOST_PARTS]
     cells = " and ".join(
         f"{column.name} {in_units(values[column.name][row], column, digits=6)}"
         for _, column in numbers

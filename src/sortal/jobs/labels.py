@@ -9,6 +9,7 @@ import polars as pl
 
 from sortal.compute.arrays import Array
 from sortal.errors import InputError
+from sortal.jobs.result import Result
 from sortal.jobs.run import Run
 from sortal.table.columns import as_floats, as_text, level_key
 from sortal.table.names import find, match
@@ -18,6 +19,7 @@ from sortal.table.rollup import identifiers
 
 ROW, WHY, AUDIT = "row", "picked_for", "audit"
 AGREEING = 0.9  # of a sheet's cells must be the data's; a spreadsheet may have reworded a few
+MOST_CODES = 15  # whole numbers with more distinct values than this are amounts
 
 
 @dataclass(frozen=True)
@@ -32,19 +34,32 @@ def with_labels(run: Run, target: str, sheets: Any) -> tuple[str, Sheet | None]:
     """Put the sheets' labels into the run's table, and return the target's name there."""
     if sheets is None:
         return find(target, run.table.schema, "--target"), _own_sheet(run)
-    parts = [
-        _read_sheet(run, each, target)
-        for each in (sheets if isinstance(sheets, list | tuple) else [sheets])
-    ]
-    sheet = pl.concat(parts, how="vertical_relaxed")
-    filled = (
-        sheet.drop_nulls("label").unique(ROW, keep="last", maintain_order=True).select(ROW, "label")
-    )
+    sheets = sheets if isinstance(sheets, list | tuple) else [sheets]
+    sheet = pl.concat([_read_sheet(run, each, target) for each in sheets], how="vertical_relaxed")
+    filled = sheet.drop_nulls("label").unique(ROW, keep="last", maintain_order=True)
     target = match(target, run.table.schema) or target
-    run.source = replace(
-        run.source, table=run.table.transform(partial(_filled_in, target, filled), numbered=True)
-    )
+    table = run.table.transform(partial(_filled_in, target, filled), numbered=True)
+    run.source = replace(run.source, table=table)
     return target, Sheet(sheet[ROW].unique().sort().to_numpy(), sheet.filter(AUDIT)[ROW].to_numpy())
+
+
+def is_labelled(run: Run, target: str) -> Array:
+    return np.concatenate(list(run.table.map(partial(_is_filled, target))))
+
+
+def _is_filled(target: str, block: pl.DataFrame) -> Array:
+    return identifiers(block[target]).is_not_null().to_numpy()
+
+
+def are_codes(distinct: Array, count: int) -> bool:
+    """Say whether `count` labels with these distinct numbers stand for classes, not amounts.
+
+    A few labels have few values whatever they are, so codes must also repeat or lie close together.
+    """
+    is_small = len(distinct) <= MOST_CODES and np.abs(distinct).max() < 100
+    if len(distinct) <= 2 or not is_small or (distinct % 1).any():
+        return len(distinct) <= 2
+    return bool(count >= 3 * len(distinct) or np.ptp(distinct) < 1.5 * len(distinct))
 
 
 def _own_sheet(run: Run) -> Sheet | None:
@@ -56,10 +71,8 @@ def _own_sheet(run: Run) -> Sheet | None:
 
 
 def _read_sheet(run: Run, source: Any, target: str) -> pl.DataFrame:
-    opened = open_input(
-        getattr(source, "rows", source) if hasattr(source, "summary") else source,
-        Reading(learnt=run.source.findings.habits, expected=(ROW, target)),
-    )
+    source = source.rows if isinstance(source, Result) else source
+    opened = open_input(source, Reading(learnt=run.source.findings.habits, expected=(ROW, target)))
     run.other_inputs += opened.findings.paths
     sheet, name, names = opened.table.collect(), opened.findings.name, run.added_names([ROW, WHY])
     # Without --target, `pick` adds a column of its own, though the data may have the target too.
@@ -72,54 +85,45 @@ def _read_sheet(run: Run, source: Any, target: str) -> pl.DataFrame:
     sheet = sheet.filter(sheet[numbers].is_not_null() | sheet[label].is_not_null())
     rows = sheet[numbers].cast(pl.Float64, strict=False)
     cells = sheet.drop({label, added or label, numbers, names[WHY]}, strict=False)
-    if not cells.width:
-        run.notes.append(
-            f"{name} has only row numbers, so it could not be checked against the data."
-        )
-    is_inside = rows.is_between(0, len(run.table) - 1).fill_null(False) & (rows == rows.floor())
-    if not is_inside.all() or (
-        cells.width and _agreement(cells, run.table.take(rows.cast(pl.Int64).to_numpy())) < AGREEING
-    ):
+    _check_belongs(run, name, rows, cells)
+    audit = (sheet[names[WHY]] == AUDIT).fill_null(False) if names[WHY] in sheet.columns else False
+    found = pl.DataFrame({ROW: rows.cast(pl.Int64), "label": identifiers(sheet[label])})
+    return found.with_columns(pl.lit(audit).alias(AUDIT))
+
+
+def _check_belongs(run: Run, name: str, rows: pl.Series, cells: pl.DataFrame) -> None:
+    belongs = (rows.is_between(0, len(run.table) - 1) & (rows % 1 == 0)).fill_null(False).all()
+    if belongs and cells.width:
+        belongs = _agreement(cells, run.table.take(rows.cast(pl.Int64).to_numpy())) >= AGREEING
+    if not belongs:
         raise InputError(
             f"The rows in {name} are not those of {run.source.findings.name}: it was picked from "
             "other data, or the data has been sorted or changed since."
         )
-    audit = sheet[names[WHY]] == AUDIT if names[WHY] in sheet.columns else False
-    return pl.DataFrame(
-        {ROW: rows.cast(pl.Int64), "label": identifiers(sheet[label]), AUDIT: audit}
-    ).with_columns(pl.col(AUDIT).fill_null(False))
+    if not cells.width:
+        run.notes.append(f"{name} has only row numbers, so it was not checked against the data.")
 
 
 def _agreement(sheet: pl.DataFrame, rows: pl.DataFrame) -> float:
     """Return the share of cells that match, in the columns that vary."""
-    if not any(match(name, rows.columns) for name in sheet.columns):
-        return 0.0
-    shares = []
-    for theirs in sheet:
-        if (name := match(theirs.name, rows.columns)) and (ours := rows[name]).n_unique() > min(
-            1, len(ours) - 1
-        ):
-            if ours.dtype.is_numeric() or ours.dtype.is_temporal():
-                both = (
-                    as_floats(ours, "number"),
-                    as_floats(theirs, "date" if ours.dtype.is_temporal() else "number"),
-                )
-                shares.append(
-                    np.isclose(
-                        *both,
-                        rtol=2e-3 * ours.dtype.is_float(),
-                        atol=1 if ours.dtype.is_temporal() else 1e-9,
-                        equal_nan=True,
-                    ).mean()
-                )
-            else:
-                keys = (
-                    [level_key(cell or "") for cell in identifiers(as_text(each))]
-                    for each in (ours, theirs)
-                )
-                shares.append(np.mean([one == other for one, other in zip(*keys, strict=True)]))
+    pairs = [(rows[name], each) for each in sheet if (name := match(each.name, rows.columns))]
+    shares = sorted(
+        _matching(ours, theirs) for ours, theirs in pairs if ours.n_unique() > 1 or len(ours) == 1
+    )
     # Excel mangles a column now and then (codes into dates), so the worst third has no say.
-    return float(np.mean(sorted(shares)[len(shares) // 3 :])) if shares else 1.0
+    return float(np.mean(shares[len(shares) // 3 :])) if shares else float(bool(pairs))
+
+
+def _matching(ours: pl.Series, theirs: pl.Series) -> float:
+    """A spreadsheet may have rounded fractions, dropped times of day, or changed the case."""
+    if (is_date := ours.dtype.is_temporal()) or ours.dtype.is_numeric():
+        both = as_floats(ours, "number"), as_floats(theirs, "date" if is_date else "number")
+        room = 2e-3 * ours.dtype.is_float(), 1 if is_date else 1e-9
+        return float(np.isclose(*both, *room, equal_nan=True).mean())
+    one, other = (
+        [level_key(cell or "") for cell in identifiers(as_text(each))] for each in (ours, theirs)
+    )
+    return float(np.mean(np.array(one) == np.array(other)))
 
 
 def _filled_in(target: str, labels: pl.DataFrame, block: pl.DataFrame, start: int) -> pl.DataFrame:

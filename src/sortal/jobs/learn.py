@@ -7,7 +7,9 @@ import numpy as np
 import polars as pl
 
 from sortal.compute.arrays import Array
-from sortal.discover.learning import SPREADING, Learnt, Lesson, learn_from, sharpness_of
+from sortal.discover.learning import Learnt, learn_from, sharpness_of
+from sortal.discover.lesson import SPREADING, Lesson
+from sortal.discover.picking import cover_beyond_chance
 from sortal.errors import InputError
 from sortal.explain import predictions
 from sortal.explain.examples import cell_text
@@ -23,6 +25,8 @@ from sortal.supervised.fitting import MODELS
 
 LISTED, RESIDUALS = 30, 1_500
 FEW_LABELS = 0.02  # of the rows; so few were more likely chosen than drawn at random
+MOST_CHECKED = 1_000  # labels; more are seldom picked ones
+NOT_RANDOM = 3.5  # standard deviations
 ADVICE = f"Label at least {LEAST_TEST_ROWS} random rows: `sortal pick --audit 100`."
 
 
@@ -64,95 +68,86 @@ def learn(
             raise InputError(
                 "--threshold is a chance between 0 and 1, for a target of two classes."
             )
-        learnt, audit = learn_from(lesson), _audit_rows(prepared, sheet)
-        answer = _answer(run, prepared, learnt, threshold, audit)
-        baseline = (
-            run.baseline(lesson.columns, prepared.sample)
-            if len(prepared.sample) == len(run.table)
-            else run.baseline(lesson.columns, run.sample(prepared.roles))
-        )
-        fitted = PredictorModel(
-            target,
-            learnt.kind,
-            learnt.encoder,
-            learnt.plain,
-            answer,
-            run.source.findings.habits,
-            baseline,
-        )
-        doubts = predictions.doubts(lesson, learnt)
-        rows = run.with_added(
-            partial(_predicted, fitted, prepared.positions, doubts),
-            fitted.adds,
-            "Predicting",
-            numbered=True,
-        )
-        summary = _summary(run, prepared, learnt, fitted, doubts) | _tested(
-            run, lesson, learnt, answer, audit
-        )
+        return run.deliver(_learnt(run, prepared, _random_rows(run, prepared, sheet), threshold))
+
+
+def _learnt(run: Run, prepared: Prepared, audit: Array | None, threshold: float | None) -> Result:
+    lesson, sample = prepared.lesson, prepared.sample
+    learnt = learn_from(lesson)
+    answer = _answer(run, prepared, learnt, threshold, audit)
+    if len(sample) < len(run.table):  # the lesson has more than its share of the labelled rows
+        sample = run.sample(prepared.roles)
+    parts = learnt.kind, learnt.encoder, learnt.plain, answer, run.source.findings.habits
+    fitted = PredictorModel(prepared.target.name, *parts, run.baseline(lesson.columns, sample))
+    doubts = predictions.doubts(lesson, learnt)
+    predicted = partial(_predicted, fitted, prepared.positions, doubts)
+    rows = run.with_added(predicted, fitted.adds, "Predicting", numbered=True)
+    summary = _summary(run, prepared, learnt, doubts) | _tested(run, lesson, learnt, answer, audit)
+    residuals = None
+    if summary["figures"] and not lesson.classes:
         some = (np.arange(len(lesson.targets)) if audit is None else audit)[:RESIDUALS]
         estimates = learnt.fair[some, 0]
-        shown = {"x": estimates.tolist(), "y": (lesson.targets[some] - estimates).tolist()}
-        has_residuals = summary["figures"] and not lesson.classes
-        return run.deliver(
-            run.finish(rows, summary, fitted, residuals=shown if has_residuals else None)
-        )
+        residuals = {"x": estimates.tolist(), "y": (lesson.targets[some] - estimates).tolist()}
+    return run.finish(rows, summary, fitted, residuals=residuals)
 
 
-def _audit_rows(prepared: Prepared, sheet: Sheet | None) -> Array | None:
-    """Return which of the labels were drawn at random, or None if none came from `pick`."""
-    if sheet is None or not np.isin(prepared.positions, sheet.offered).any():
+def _random_rows(run: Run, prepared: Prepared, sheet: Sheet | None) -> Array | None:
+    """Return which of the labels were drawn at random, or None if none seem to come from `pick`."""
+    if sheet is not None and np.isin(prepared.positions, sheet.offered).any():
+        return np.flatnonzero(np.isin(prepared.positions, sheet.audit))
+    lesson, count = prepared.lesson, len(prepared.positions)
+    if not LEAST_TEST_ROWS <= count <= min(MOST_CHECKED, lesson.rows // 3):
         return None
-    return np.flatnonzero(np.isin(prepared.positions, sheet.audit))
+    cover = cover_beyond_chance(lesson.points, count, lesson.settings.generator(14))
+    if cover < -NOT_RANDOM:
+        run.notes.append("The labelled rows are unlike the others, where errors may be greater.")
+    if cover <= NOT_RANDOM:
+        return None
+    run.notes.append(
+        "The labelled rows cover the data too evenly to be random, so they were taken for picked "
+        "ones. If they came from `pick`, give its sheet to --labels."
+    )
+    return np.empty(0, np.intp)
 
 
 def _answer(
     run: Run, prepared: Prepared, learnt: Learnt, threshold: float | None, audit: Array | None
 ) -> Classes | Interval:
     lesson, column = prepared.lesson, prepared.target
-    has_audit = audit is not None and len(audit) >= LEAST_TEST_ROWS
-    fair = audit if audit is not None and has_audit else np.arange(len(lesson.targets))
-    if audit is not None and not has_audit:
+    fair = np.arange(len(lesson.targets))
+    if audit is not None and len(audit) >= LEAST_TEST_ROWS:
+        fair = audit
+    elif audit is not None:
         sureness = "Confidence" if lesson.classes else "The range from low to high"
         run.notes.append(f"{sureness} was set on picked rows, so it is only a rough guide.")
     if not lesson.classes:
-        return Interval(*scoring.bands_for(learnt.unseen[fair, 0], lesson.targets[fair]))
-    dtype = run.table.schema[column.name]
-    written = (
-        "boolean"
-        if dtype == pl.Boolean
-        else "whole"
-        if dtype.is_integer()
-        else "real"
-        if dtype.is_float()
-        else "text"
-    )
+        bands = scoring.bands_for(learnt.unseen[fair, 0], lesson.targets[fair])
+        return Interval(*bands, least=0.0 if lesson.targets.min() >= 0 else None)
     counts = np.bincount(lesson.targets[fair], minlength=lesson.classes)
-    rare = (
-        column.yes
-        if column.yes is not None and counts[column.yes] < 0.7 * counts.sum()
-        else int(counts.argmin())
-    )
-    labels = tuple(level.label for level in column.levels)
-    return Classes(
-        labels, written, sharpness_of(lesson, learnt, fair), rare, threshold, learnt.reach
-    )
+    rare = int(counts.argmin())
+    if column.yes is not None and counts[1 - column.yes] > predictions.RARE * counts.sum():
+        rare = column.yes
+    labels, written = tuple(each.label for each in column.levels), _written(run, column.name)
+    sharpness = sharpness_of(lesson, learnt, fair)
+    return Classes(labels, written, sharpness, rare, threshold, learnt.reach)
+
+
+def _written(run: Run, target: str) -> str:
+    if (dtype := run.table.schema[target]) == pl.Boolean:
+        return "boolean"
+    return "whole" if dtype.is_integer() else "real" if dtype.is_float() else "text"
 
 
 def _predicted(
     fitted: PredictorModel, positions: Array, doubts: Array, block: pl.DataFrame, start: int
 ) -> pl.DataFrame:
-    inside, doubt = (
-        (start <= positions) & (positions < start + block.height),
-        np.full(block.height, np.nan),
-    )
+    inside = (start <= positions) & (positions < start + block.height)
+    doubt = np.full(block.height, np.nan)
     doubt[positions[inside] - start] = doubts[inside]
     return fitted.apply(block, doubt)
 
 
-def _summary(
-    run: Run, prepared: Prepared, learnt: Learnt, fitted: PredictorModel, doubts: Array
-) -> dict[str, Any]:
+def _summary(run: Run, prepared: Prepared, learnt: Learnt, doubts: Array) -> dict[str, Any]:
     lesson, column, leaks = prepared.lesson, prepared.target, predictions.leaks(prepared.lesson)
     said = learnt.unseen.argmax(axis=1) if lesson.classes else learnt.unseen[:, 0]
     doubtful = [
@@ -170,6 +165,7 @@ def _summary(
         f"{name} alone gives {column.name} away. If it is only known later, add --ignore {name}."
         for name in leaks
     ]
+    race = sorted(learnt.losses.items(), key=lambda each: each[1])
     return {
         "target": column.name,
         "task": "category" if lesson.classes else "number",
@@ -177,7 +173,7 @@ def _summary(
         "n_labelled": len(lesson.targets),
         "model": learnt.kind,
         "used_unlabelled_rows": learnt.teacher == SPREADING,
-        "models_tried": _race(lesson, learnt),
+        "models_tried": [{"model": kind, "loss": loss} for kind, loss in race],
         "classes": _classes(prepared),
         "importance": predictions.importances(lesson, learnt),
         "leaks": leaks,
@@ -187,18 +183,6 @@ def _summary(
         "contradictions": alike[:LISTED],
         "columns": [role.entry() for role in prepared.roles.all],
     }
-
-
-def _race(lesson: Lesson, learnt: Learnt) -> list[dict[str, Any]]:
-    """The loss only ranks the models: the Brier score, or the mean squared error."""
-    losses = {
-        kind: scoring.losses(scores, lesson.targets[: len(scores)], lesson.classes).mean()
-        for kind, scores in learnt.others.items()
-    }
-    return [
-        {"model": kind, "loss": float(losses[kind])}
-        for kind in sorted(losses, key=losses.__getitem__)
-    ]
 
 
 def _classes(prepared: Prepared) -> list[dict[str, Any]]:

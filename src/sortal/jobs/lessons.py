@@ -8,10 +8,10 @@ import polars as pl
 
 from sortal.compute.arrays import Array
 from sortal.discover.finding import Settings
-from sortal.discover.learning import Lesson
+from sortal.discover.lesson import Lesson
 from sortal.errors import InputError
 from sortal.jobs.describing import in_telling_order
-from sortal.jobs.labels import ROW, WHY
+from sortal.jobs.labels import ROW, WHY, are_codes, is_labelled
 from sortal.jobs.options import reading_from
 from sortal.jobs.run import Run
 from sortal.table.columns import Column, as_floats
@@ -27,7 +27,6 @@ TASKS = {
     "number": "number",
     "regression": "number",
 }
-MOST_CODES = 15  # whole numbers with more distinct values than this are amounts
 LESSON_CELLS, UNLABELLED_ROWS = 30_000_000, 12_000
 
 
@@ -53,18 +52,38 @@ def lesson_from(
     model: str | None,
 ) -> Prepared:
     kind, why = _task(run, target, task)
-    run.shared = {**run.shared, "kind": {**reading_from(run.shared).kinds, target: kind}}
-    reserved = {
-        name: "added by sortal"
-        for name in (ROW, WHY)
-        if WHY in run.table.schema and name in run.table.schema
-    }
-    part = {target: "the target"}
-    roles = (
-        run.roles(classes=part, reserved=reserved)
-        if kind == "category"
-        else run.roles(reserved=reserved | part)
+    roles = _roles(run, target, kind)
+    column = roles[target].column
+    known = np.concatenate(list(run.table.map(partial(_is_known, column))))
+    most = max(LESSON_CELLS // len(roles.used), UNLABELLED_ROWS)
+    held, sizes = [*roles.used, column], (most, UNLABELLED_ROWS)
+    sample = draw_among(run.table, roles.used, held, known, sizes, run.seed)
+    if (count := min(int(known.sum()), most)) < known.sum():
+        run.notes.append(
+            f"The model was fitted on a sample of {count:,} of the {known.sum():,} labelled rows."
+        )
+    if count < 2:
+        raise InputError(f"{target} has too few labels to learn from.")
+    lesson = Lesson(
+        columns=in_telling_order(roles.used),
+        values=sample.values,
+        targets=sample.values[target][:count],
+        classes=len(column.levels),
+        texts=run.texts(roles, sample, text_model),
+        dims=dims,
+        settings=Settings(run.seed),
+        asked=model,
     )
+    return Prepared(lesson, roles, column, sample, why)
+
+
+def _roles(run: Run, target: str, kind: str) -> Roles:
+    run.shared = {**run.shared, "kind": {**reading_from(run.shared).kinds, target: kind}}
+    reserved = {target: "the target"}
+    if WHY in run.table.schema:  # the data is itself a filled sheet
+        reserved |= dict.fromkeys((ROW, WHY), "added by sortal")
+    classes = {target: reserved[target]} if kind == "category" else None
+    roles = run.roles(classes=classes, reserved=reserved)
     column = roles[target].column
     if column.kind == "constant" or (column.is_category and len(column.levels) < 2):
         raise InputError(
@@ -75,36 +94,15 @@ def lesson_from(
         raise InputError(
             f"{target} has over {MOST_CLASSES:,} different values, too many for classes."
         )
-    known = np.concatenate(list(run.table.map(partial(_is_labelled, column))))
-    most = max(LESSON_CELLS // len(roles.used), UNLABELLED_ROWS)
-    sample = draw_among(
-        run.table, roles.used, [*roles.used, column], known, (most, UNLABELLED_ROWS), run.seed
-    )
-    if (count := min(int(known.sum()), most)) < known.sum():
-        run.notes.append(
-            f"The model was fitted on a sample of {count:,} of the {known.sum():,} labelled rows."
-        )
-    if count < 2:
-        raise InputError(f"{target} has too few labels to learn from.")
-    columns, targets = in_telling_order(roles.used), sample.values[target][:count]
-    lesson = Lesson(
-        columns,
-        sample.values,
-        targets,
-        len(column.levels),
-        run.texts(roles, sample, text_model),
-        dims,
-        Settings(run.seed),
-        model,
-    )
-    return Prepared(lesson, roles, column, sample, why)
+    return roles
 
 
-def _is_labelled(column: Column, block: pl.DataFrame) -> Array:
+def _is_known(column: Column, block: pl.DataFrame) -> Array:
     return ~column.is_blank(column.values(block))
 
 
 def _task(run: Run, target: str, task: str | None) -> tuple[str, str]:
+    """Return the target's kind, and the reason for it."""
     told = {match(name, [target]): kind for name, kind in reading_from(run.shared).kinds.items()}
     task = task or told.get(target)
     if task and task not in TASKS:
@@ -121,15 +119,9 @@ def _task(run: Run, target: str, task: str | None) -> tuple[str, str]:
         return "category", "its values are dates or times"
     if distinct.dtype == pl.Boolean or np.isnan(values).mean() > 0.1:
         return "category", "its values are words"
-    if len(values) == 2 or (
-        (values == np.floor(values)).all()
-        and len(values) <= MOST_CODES
-        and np.nanmax(np.abs(values)) < 100
-    ):
-        return (
-            "category",
-            f"it has only {len(values)} different values; --task number overrules that",
-        )
+    if are_codes(numbers := values[~np.isnan(values)], int(is_labelled(run, target).sum())):
+        why = f"it has only {len(numbers)} different values; --task number overrules that"
+        return "category", why
     return "number", "its values are amounts; --task category overrules that"
 
 

@@ -10,6 +10,7 @@ import polars as pl
 from sortal.compute.arrays import Array
 from sortal.discover import oddities
 from sortal.discover.finding import Settings
+from sortal.discover.open_scale import open_encoder, straight_encoder
 from sortal.errors import InputError
 from sortal.explain.flat_map import MAP_ROWS, flat_map
 from sortal.explain.reasons import personal_reasons, reasons
@@ -23,9 +24,50 @@ from sortal.table.columns import values_of
 from sortal.table.roles import Roles
 from sortal.table.sampling import Sample
 from sortal.table.source import Table
+from sortal.table.words import LEAST_TEXTS, common_words, joined_texts, words_of
 
 LISTED = 50
 EXPLAINED = 500  # rows, at most, that get a reason without being flagged
+NOTHING_TO_JUDGE = "--per needs a column of numbers or categories to judge, besides the dates."
+
+
+@dataclass(frozen=True)
+class Judge:
+    """A model with what it needs beside it: the histories, and the last row that --top lets in."""
+
+    model: OutlierModel
+    history: pl.DataFrame | None = None
+    is_own_history: bool = False
+    last_tie: int | None = None
+
+    def with_model(self, **changes: Any) -> "Judge":
+        return replace(self, model=replace(self.model, **changes))
+
+    def _expected(self, block: pl.DataFrame) -> Expected:
+        habitual, encoder = self.model.habitual, self.model.encoder
+        assert habitual
+        return habitual.expected(encoder, block, self.history, self.is_own_history)
+
+    def scores(self, block: pl.DataFrame) -> Array:
+        if self.model.habitual:
+            return self._expected(block).surprises.sum(axis=1).round(6)
+        return self.model.scores(values_of(self.model.columns, block))
+
+    def _reasons(self, block: pl.DataFrame) -> list[str]:
+        if block.is_empty():
+            return []
+        values = values_of(self.model.columns, block)
+        if self.model.habitual:
+            return personal_reasons(self.model.encoder, values, self._expected(block))
+        return reasons(self.model, values)
+
+    def __call__(self, block: pl.DataFrame, start: int = 0) -> pl.DataFrame:
+        scores, threshold = self.scores(block), self.model.threshold
+        flagged = scores > threshold
+        if self.last_tie is not None:
+            flagged |= (scores == threshold) & (start + np.arange(len(scores)) <= self.last_tie)
+        some = np.flatnonzero(flagged | (scores > self.model.explain_above))
+        return added(scores, flagged, some, self._reasons(block[some]))
 
 
 def outliers(
@@ -55,132 +97,87 @@ def outliers(
         check_whole(top, "--top", 1)
     with running("outliers", data, shared) as run:
         per = run.column(per, "--per")
-        roles = run.roles(reserved={per: "the customer, named in --per"} if per else None)
-        if per:
-            roles = roles.leaving_out(
-                {
-                    each.name: "not part of a customer's habits"
-                    for each in roles.used
-                    if each.kind == "text" or each.unit == "date"
-                }
-            )
+        roles = _roles(run, per)
         sample = run.sample(roles)
-        judge = (
-            _personal(run, roles, sample, per)
-            if per
-            else Judge(_general(run, roles, sample, method, text_model))
-        )
+        if per:
+            judge = _personal(run, roles, sample, per)
+        else:
+            judge = Judge(_general(run, roles, sample, method, text_model))
         scores = judge.scores(sample.frame)
-        explain_above = np.quantile(
-            scores, 1 - min(max(0.01, LISTED / len(run.table)), EXPLAINED / len(run.table), 0.25)
-        )
-        judge = judge.with_model(
-            threshold=oddities.threshold_of(judge.model, sample.values, scores),
-            explain_above=float(explain_above),
-        )
-        if top:
-            judge = _top_only(judge, run.table, top)
-        flagged = scores > judge.model.threshold
-        judge = judge.with_model(
-            baseline=run.baseline(judge.model.columns, sample, far=int(flagged.sum()))
-        )
+        judge = _with_thresholds(run, judge, sample, scores, top)
         rows = run.with_added(judge, OutlierModel.adds, "Scoring the rows", numbered=True)
+        model = judge.model
         summary = found_in(run, rows, run.shown_ids(roles)) | {
-            "method": "history" if per else method,
+            "method": model.method,
             "per": per,
             "top": top,
-        }
-        summary |= {
-            "threshold": judge.model.threshold,
+            "threshold": model.threshold,
             "columns": [role.entry() for role in roles.all],
         }
-        run.notes += [HOLDS_ROWS] * judge.model.holds_rows
+        run.notes += [HOLDS_ROWS] * model.holds_rows
         if len(sample) < len(run.table):
             run.notes.append(f"The model was fitted on {len(sample):,} rows; all rows are scored.")
-        return run.deliver(
-            run.finish(rows, summary, judge.model, **_pictures(judge.model, sample, scores))
-        )
+        return run.deliver(run.finish(rows, summary, model, **_pictures(model, sample, scores)))
 
 
-@dataclass(frozen=True)
-class Judge:
-    """A model with what it needs beside it: the histories, and the last row that --top lets in."""
+def _roles(run: Run, per: str | None) -> Roles:
+    if not per:
+        return run.roles()
+    roles = run.roles(reserved={per: "the customer, named in --per"})
+    unfit = [each.name for each in roles.used if each.kind == "text" or each.unit == "date"]
+    roles = roles.leaving_out(dict.fromkeys(unfit, "not part of a customer's habits"))
+    if not roles.used:
+        raise InputError(NOTHING_TO_JUDGE)
+    return roles
 
-    model: OutlierModel
-    history: pl.DataFrame | None = None
-    is_own_history: bool = False
-    last_tie: int | None = None
 
-    def with_model(self, **changes: Any) -> "Judge":
-        return replace(self, model=replace(self.model, **changes))
-
-    def _expected(self, block: pl.DataFrame) -> Expected:
-        assert self.model.habitual
-        return self.model.habitual.expected(
-            self.model.encoder, block, self.history, self.is_own_history
-        )
-
-    def scores(self, block: pl.DataFrame) -> Array:
-        if self.model.habitual:
-            return self._expected(block).surprises.sum(axis=1).round(6)
-        return self.model.scores(values_of(self.model.columns, block))
-
-    def __call__(self, block: pl.DataFrame, start: int = 0) -> pl.DataFrame:
-        model, scores = self.model, self.scores(block)
-        flagged = scores > model.threshold
-        if self.last_tie is not None:
-            flagged |= (scores == model.threshold) & (
-                start + np.arange(len(scores)) <= self.last_tie
-            )
-        some = np.flatnonzero(flagged | (scores > model.explain_above))
-        values = values_of(model.columns, block[some])
-        if model.habitual and len(some):
-            return added(
-                scores,
-                flagged,
-                some,
-                personal_reasons(model.encoder, values, self._expected(block[some])),
-            )
-        return added(scores, flagged, some, reasons(model.typical, values))
+def _with_thresholds(
+    run: Run, judge: Judge, sample: Sample, scores: Array, top: int | None
+) -> Judge:
+    count = len(run.table)
+    explained = min(max(0.01, LISTED / count), EXPLAINED / count, 0.25)
+    judge = judge.with_model(explain_above=float(np.quantile(scores, 1 - explained)))
+    if top:
+        judge = _top_only(judge, run.table, top)
+    else:
+        threshold = oddities.threshold_of(judge.model, sample.values, scores)
+        judge = judge.with_model(threshold=threshold)
+    flagged = int((scores > judge.model.threshold).sum())
+    return judge.with_model(baseline=run.baseline(judge.model.columns, sample, far=flagged))
 
 
 def _general(
     run: Run, roles: Roles, sample: Sample, method: str, text_model: str | None
 ) -> OutlierModel:
     columns, settings = in_telling_order(roles.used), Settings(run.seed)
-    typical, texts = (
-        oddities.typical_of(columns, sample.values, settings),
-        run.texts(roles, sample, text_model),
-    )
+    typical = oddities.typical_of(columns, sample.values, settings)
+    values = typical.filled(sample.values) if typical else sample.values
+    texts = run.texts(roles, sample, text_model)
     straight = typical.encoder if typical and method in ("neighbours", "distribution") else None
-    encoder = oddities.open_encoder(columns, sample.values, texts, straight)
-    detectors = oddities.detectors_for(method, encoder.encode(sample.values), settings)
+    encoder = open_encoder(columns, sample.values, texts, straight)
+    detectors = oddities.detectors_for(method, encoder.encode(values), settings)
+    habits = run.source.findings.habits
     model = OutlierModel(
-        encoder, detectors, typical, None, 0.0, 0.0, method, run.source.findings.habits
+        encoder, detectors, typical, None, 0.0, 0.0, method, habits, fills_blanks=True
     )
-    if method == "auto" and typical and not texts:
-        return replace(model, strains=oddities.strains_of(typical, sample.values))
+    if texts:
+        joined = joined_texts([each.column.name for each in texts], values)
+        fewest, most = np.quantile(words_of(joined).list.len(), [0.01, 0.99]).round()
+        words = tuple(common_words(joined, LEAST_TEXTS))
+        return replace(model, words=words, usual_words=(int(fewest), int(most)))
+    if method == "auto" and typical:
+        return replace(model, strains=oddities.strains_of(typical, values))
     return model
 
 
 def _personal(run: Run, roles: Roles, sample: Sample, per: str) -> Judge:
-    if not roles.used or not (
-        found := oddities.straight_encoder(
-            in_telling_order(roles.used), sample.values, Settings(run.seed)
-        )
-    ):
-        raise InputError(
-            "--per needs a column of numbers or categories to judge, besides the dates."
-        )
-    encoder = found[0]
-    habitual = Habitual(
-        per,
-        np.asarray(np.nanmean(encoder.encode(sample.values), axis=0, dtype=np.float64)),
-        np.ones(encoder.width),
-    )
-    model = OutlierModel(
-        encoder, (), None, habitual, 0.0, 0.0, "history", run.source.findings.habits
-    )
+    found = straight_encoder(in_telling_order(roles.used), sample.values, Settings(run.seed))
+    if not found:
+        raise InputError(NOTHING_TO_JUDGE)
+    encoder, habits = found[0], run.source.findings.habits
+    means = np.asarray(np.nanmean(encoder.encode(sample.values), axis=0, dtype=np.float64))
+    habitual = Habitual(per, means, np.ones(encoder.width))
+    model = OutlierModel(encoder, (), None, habitual, 0.0, 0.0, "history", habits)
     history = history_of(model, run.table)
     model = replace(model, habitual=replace(habitual, within=variance_within(history)))
     return Judge(model, history, is_own_history=True)
@@ -188,22 +185,19 @@ def _personal(run: Run, roles: Roles, sample: Sample, per: str) -> Judge:
 
 def history_of(model: OutlierModel, log: Table) -> pl.DataFrame:
     assert model.habitual
-    return merged(
-        pl.concat(log.map(partial(model.habitual.totals, model.encoder), "Reading the histories"))
-    )
+    totals = log.map(partial(model.habitual.totals, model.encoder), "Reading the histories")
+    return merged(pl.concat(totals))
 
 
 def _top_only(judge: Judge, table: Table, top: int) -> Judge:
     """Set the threshold at the `top`-th score; of the rows that tie with it, the first get in."""
-    best = pl.concat(
-        table.map(partial(_highest, judge.scores, top), "Ranking the rows", numbered=True)
-    )
+    best = pl.concat(table.map(partial(_highest, judge, top), "Ranking the rows", numbered=True))
     score, row = best.sort(-pl.col("score"), "row").head(top).row(-1)
     return replace(judge.with_model(threshold=score), last_tie=row)
 
 
-def _highest(score: Any, count: int, block: pl.DataFrame, start: int) -> pl.DataFrame:
-    scores = score(block)
+def _highest(judge: Judge, count: int, block: pl.DataFrame, start: int) -> pl.DataFrame:
+    scores = judge.scores(block)
     rows = np.argsort(-scores, kind="stable")[:count]
     return pl.DataFrame({"score": scores[rows], "row": rows + start})
 
@@ -219,22 +213,12 @@ def found_in(run: Run, rows: Table, ids: list[str]) -> dict[str, Any]:
 def _listed(
     names: dict[str, str], ids: list[str], block: pl.DataFrame, start: int
 ) -> tuple[int, pl.DataFrame]:
-    score, flagged, reason = (block[name] for name in names.values())
-    listed = pl.DataFrame(
-        {
-            "row": np.arange(block.height) + start + 1,
-            "score": score,
-            "is_outlier": flagged,
-            "reason": reason,
-        }
-    )
+    score, flagged, reason = (pl.col(name) for name in names.values())
+    row = pl.int_range(start + 1, start + 1 + block.height)
+    cells = {"row": row, "score": score, "is_outlier": flagged, "reason": reason}
     if ids:
-        listed = listed.with_columns(
-            id=block.select(
-                pl.concat_str(pl.col(ids).cast(pl.String), separator=", ", ignore_nulls=True)
-            ).to_series()
-        )
-    return int(flagged.sum()), listed.drop_nulls("reason")
+        cells["id"] = pl.concat_str(pl.col(ids).cast(pl.String), separator=", ", ignore_nulls=True)
+    return int(block[names["is_outlier"]].sum()), block.select(**cells).drop_nulls("reason")
 
 
 def _pictures(model: OutlierModel, sample: Sample, scores: Array) -> dict[str, Any]:

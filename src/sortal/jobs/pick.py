@@ -1,5 +1,6 @@
 """The `pick` job: the rows most worth labelling, as a sheet to fill in."""
 
+import math
 from dataclasses import replace
 from functools import partial
 from typing import Any, Unpack
@@ -15,19 +16,19 @@ from sortal.discover.relevance import ranks_of
 from sortal.errors import InputError
 from sortal.explain.flat_map import MAP_ROWS, flat_map
 from sortal.jobs.describing import group_column
-from sortal.jobs.labels import AUDIT, ROW, WHY, with_labels
+from sortal.jobs.labels import AUDIT, ROW, WHY, are_codes, is_labelled, with_labels
 from sortal.jobs.options import Shared, check_whole
 from sortal.jobs.result import Result
 from sortal.jobs.run import Run, running
 from sortal.metrics.labels import as_codes
 from sortal.table.columns import as_floats, as_text, level_key
 from sortal.table.names import match
+from sortal.table.roles import Roles
 from sortal.table.rollup import identifiers
 from sortal.table.sampling import Sample, draw_among
 from sortal.table.source import Table
 
 POOL_ROWS, ROWS_A_PICK, MOST_PICKS = 12_000, 10, 5_000
-MOST_CODES = 15
 TOP_SHARE = 0.5  # of the picks, with --by
 Picks = dict[str, Array]  # positions, by the reason for them
 
@@ -55,71 +56,72 @@ def pick(
     """
     check_whole(audit, "--audit", 0)
     check_whole(n, "-n", 0 if audit else 1)
-    if n > MOST_PICKS or (labels is not None and not target):
-        raise InputError(
-            f"-n is at most {MOST_PICKS:,}." if n > MOST_PICKS else "--labels needs --target."
-        )
+    if n > MOST_PICKS:
+        raise InputError(f"-n is at most {MOST_PICKS:,}.")
+    if labels is not None and not target:
+        raise InputError("--labels needs --target.")
     with running("pick", data, shared) as run:
-        done = np.zeros(len(run.table), bool)
-        if target and (labels is not None or match(target, run.table.schema)):
-            target, sheet = with_labels(run, target, labels)
-            done = np.concatenate(list(run.table.map(partial(_is_filled, target))))
-            labelled = int(done.sum())
-            done[sheet.offered if sheet else []] = True
-        else:
-            labelled = 0
-        if n + audit > (free := np.count_nonzero(~done)):
+        target, labelled, taken = _earlier_rounds(run, target, labels)
+        if n + audit > (free := np.count_nonzero(~taken)):
             raise InputError(
                 f"Only {free:,} rows are left to pick, and {n + audit:,} were asked for."
             )
         groups, by = run.column(groups, "--groups"), run.column(by, "--by")
-        reserved = {
-            name: why
-            for name, why in ((target, "the target"), (by, "named in --by"))
-            if name in run.table.schema
-        }
-        roles, settings = (
-            run.roles(classes={groups: "named in --groups"}, reserved=reserved),
-            Settings(run.seed),
-        )
+        parts = (target, "the target"), (by, "named in --by")
+        reserved = {name: why for name, why in parts if name in run.table.schema}
+        roles = run.roles(classes={groups: "named in --groups"}, reserved=reserved)
         # The audit is drawn first, so that it is a fair sample of all the rows that have no label.
-        picks = {AUDIT: settings.generator(11).choice(np.flatnonzero(~done), audit, replace=False)}
-        taken = done.copy()
+        rng = Settings(run.seed).generator(11)
+        picks = {AUDIT: rng.choice(np.flatnonzero(~taken), audit, replace=False)}
         taken[picks[AUDIT]] = True
         if by:
-            picks[f"high {by}"] = _highest(run, by, taken, round(TOP_SHARE * n + 0.01))
-            taken[picks[f"high {by}"]] = True
-        wanted, size = n + audit - sum(map(len, picks.values())), max(POOL_ROWS, ROWS_A_PICK * n)
-        pool = draw_among(run.table, roles.used, roles.used, ~taken, (size, size // 4), run.seed)
-        space = likeness(run.encoder(roles, pool, text_model), pool.values, settings)
-        points = space.encode(pool.values)
-        apart = with_segments(space, points, pool.values, settings) if wanted else points
-        worth = _unsureness(target, pool, apart) if target and labelled else None
-        strata = (
-            group_column(run, roles, groups).values(pool.frame)
-            if groups
-            else np.zeros(len(pool), int)
+            picks[f"high {by}"] = highest = _highest(run, by, taken, math.ceil(TOP_SHARE * n))
+            taken[highest], n = True, n - len(highest)
+        covers, places = _covers(
+            run, roles, n, taken, target if labelled else None, groups, text_model
         )
-        chosen = _in_each(apart, strata, wanted, taken[pool.positions], worth, settings)
-        picks["typical" if worth is None else "unsure"] = pool.positions[chosen]
-        shown = np.r_[chosen, np.setdiff1d(np.arange(len(pool)), chosen)][:MAP_ROWS]
-        places = flat_map(
-            space,
-            points[shown],
-            {name: each[shown] for name, each in pool.values.items()},
-            np.zeros(len(shown), int),
-        )
-        places["picked"] = (np.arange(len(places["x"])) < len(chosen)).tolist()
-        sheet_rows, summary = _sheet(
-            run, picks, target or run.added_names(["label"])["label"], settings
-        )
+        label = target or run.added_names(["label"])["label"]
+        rows, summary = _sheet(run, picks | covers, label)
         summary |= {"n_labelled": labelled, "columns": [role.entry() for role in roles.all]}
-        result = run.finish(Table.of(sheet_rows), summary, map=places)
+        result = run.finish(Table.of(rows), summary, map=places)
         return run.deliver(replace(result, format=shared.get("format") or "csv"))
 
 
-def _is_filled(target: str, block: pl.DataFrame) -> Array:
-    return identifiers(block[target]).is_not_null().to_numpy()
+def _earlier_rounds(run: Run, target: str | None, labels: Any) -> tuple[str | None, int, Array]:
+    """Return the target's name, how many labels it has, and the rows not to pick again."""
+    if not target or (labels is None and not match(target, run.table.schema)):
+        return target, 0, np.zeros(len(run.table), bool)
+    target, sheet = with_labels(run, target, labels)
+    labelled = int((taken := is_labelled(run, target)).sum())
+    taken[sheet.offered if sheet else []] = True
+    return target, labelled, taken
+
+
+def _covers(
+    run: Run,
+    roles: Roles,
+    count: int,
+    taken: Array,
+    target: str | None,
+    groups: str | None,
+    text_model: str | None,
+) -> tuple[Picks, dict[str, Any]]:
+    """Return rows that cover the data, or where the labels leave doubt; and a map of them."""
+    size, settings = max(POOL_ROWS, ROWS_A_PICK * count), Settings(run.seed)
+    pool = draw_among(run.table, roles.used, roles.used, ~taken, (size, size // 4), run.seed)
+    space = likeness(run.encoder(roles, pool, text_model), pool.values, settings)
+    points = space.encode(pool.values)
+    apart = with_segments(space, points, pool.values, settings) if count else points
+    worth = _unsureness(target, pool, apart) if target and count else None
+    strata = np.zeros(len(pool), int)
+    if groups:
+        strata = group_column(run, roles, groups).values(pool.frame)
+    chosen = _in_each(apart, strata, count, taken[pool.positions], worth, settings)
+    shown = np.r_[chosen, np.setdiff1d(np.arange(len(pool)), chosen)][:MAP_ROWS]
+    values = {name: each[shown] for name, each in pool.values.items()}
+    places = flat_map(space, points[shown], values, np.zeros(len(shown), int))
+    places["picked"] = (np.arange(len(places["x"])) < len(chosen)).tolist()
+    return {"typical" if worth is None else "unsure": pool.positions[chosen]}, places
 
 
 def _highest(run: Run, by: str, taken: Array, count: int) -> Array:
@@ -145,17 +147,8 @@ def _in_each(
     chosen = [np.empty(0, np.intp)]
     for group, quota in zip(groups, quotas, strict=True):
         rows = np.flatnonzero(strata == group)
-        chosen.append(
-            rows[
-                covering(
-                    points[rows],
-                    quota,
-                    settings.generator(12),
-                    done[rows],
-                    None if worth is None else worth[rows],
-                )
-            ]
-        )
+        own = None if worth is None else worth[rows]
+        chosen.append(rows[covering(points[rows], quota, settings.generator(12), done[rows], own)])
     return np.concatenate(chosen)
 
 
@@ -165,30 +158,28 @@ def _unsureness(target: str, pool: Sample, points: Array) -> Array | None:
 
     cells = identifiers(pool.frame[target])
     rows, labels = cells.is_not_null().arg_true().to_numpy(), cells.drop_nulls()
-    if (
-        labels.dtype.is_numeric() and labels.n_unique() > MOST_CODES
-    ):  # amounts: low, middling or high
-        codes = (ranks_of(as_floats(labels, "number")) * 3).astype(int)
-    else:
+    if labels.n_unique() < 2:
+        return None
+    amounts = as_floats(labels, "number")
+    if np.isnan(amounts).any() or are_codes(np.unique(amounts), len(amounts)):
         codes = as_codes([level_key(each) for each in as_text(labels)])
-    if not len(codes) or not codes.any():
+    else:
+        codes = (ranks_of(amounts) * 3).astype(int)  # low, middling or high
+    if not codes.any():
         return None
     graph = Graph.of(points)
     shares = np.sort(graph.spread(rows, codes, codes.max() + 1), axis=1)
     return np.where(graph.reached(rows), 1 - shares[:, -1] + shares[:, -2], 1) ** 3
 
 
-def _sheet(
-    run: Run, picks: Picks, label: str, settings: Settings
-) -> tuple[pl.DataFrame, dict[str, Any]]:
+def _sheet(run: Run, picks: Picks, label: str) -> tuple[pl.DataFrame, dict[str, Any]]:
     """The reasons are shuffled together, so that a sheet left half done is still a fair mix."""
     positions = np.concatenate(list(picks.values()))
-    order = (
-        settings.generator(13).permutation(len(positions))
-        if sum(len(each) > 0 for each in picks.values()) > 1
-        else np.arange(len(positions))
-    )
-    why = pl.Series(np.repeat(list(picks), [len(each) for each in picks.values()])[order])
+    reasons = {reason: len(each) for reason, each in picks.items() if len(each)}
+    order = np.arange(len(positions))
+    if len(reasons) > 1:
+        order = Settings(run.seed).generator(13).permutation(order)
+    why = pl.Series(np.repeat(list(reasons), list(reasons.values()))[order])
     names, rows = run.added_names([ROW, WHY]), run.table.take(positions[order])
     added = {
         names[ROW]: positions[order],
@@ -196,7 +187,6 @@ def _sheet(
         names[WHY]: why,
     }
     sheet = pl.DataFrame(added).hstack(rows.drop(label, strict=False))
-    reasons = {reason: len(each) for reason, each in picks.items() if len(each)}
     return sheet, {
         "picked": positions[order].tolist(),
         "audit": picks[AUDIT].tolist(),

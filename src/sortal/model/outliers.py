@@ -13,11 +13,11 @@ from sortal.model.assigners import Mixture
 from sortal.model.baseline import Baseline
 from sortal.model.habitual import Habitual
 from sortal.table.columns import Column, Values
-from sortal.table.encoder import Encoder
+from sortal.table.encoder import Curve, Encoder
 from sortal.table.reading import Habits
 
 CACHED_CELLS = 1 << 19
-LEAST_ODDNESS = 0.3
+EXTREME, LEAST_ODDNESS = 2.0, 0.3  # in deviations; and the share of its score that such a row keeps
 UNSEEN = 12.0  # the cost of a level that the model never met: that of one row in 400
 BAR = 3.0  # the default method's score for a row at its limit of strain
 
@@ -36,11 +36,14 @@ class Density:
         return least / 2 - np.log(np.exp((least[:, None] - costs) / 2).sum(axis=1))
 
 
+Scorer = Forest | Nearness | Density
+
+
 @dataclass(frozen=True)
 class Detector:
     """Its score is 0 for the middling row, and 1 for the row that nine in ten are less odd than."""
 
-    scorer: Forest | Nearness | Density
+    scorer: Scorer
     middle: float
     step: float
 
@@ -70,15 +73,42 @@ class Typical:
         numbers = np.nan_to_num(matrix[:, self.mixture.numbers].astype(np.float64))
         if numbers.shape[1] < 2:
             return np.ones(len(matrix))
-        unforeseen = np.einsum("ra,ab->rb", numbers, self.precision) / np.sqrt(
-            self.precision.diagonal()
-        )
+        unforeseen = np.abs(numbers @ self.precision) / np.sqrt(self.precision.diagonal())
         largest = np.abs(numbers).max(axis=1)
-        return np.where(
-            largest > 2,
-            np.clip(np.abs(unforeseen).max(axis=1) / np.maximum(largest, 2), LEAST_ODDNESS, 1),
-            1,
-        )
+        own = np.clip(unforeseen.max(axis=1) / np.maximum(largest, EXTREME), LEAST_ODDNESS, 1)
+        return np.where(largest > EXTREME, own, 1)
+
+    def filled(self, values: Values) -> Values:
+        """Give each blank number the value that the rest of its row makes likeliest.
+
+        Any fixed value would contradict the columns that it is tied to, and the row would look odd.
+        """
+        curves = [each for each in self.encoder.encodings if isinstance(each, Curve)]
+        blanks = [np.isnan(values[each.column.name]) for each in curves]
+        if not len(rows := np.flatnonzero(np.any(blanks, axis=0))):
+            return values
+        matrix = self.encoder.encode({name: each[rows] for name, each in values.items()})
+        numbers, values = _likeliest(self.mixture, matrix), dict(values)
+        for curve, blank, heights in zip(curves, blanks, numbers.T, strict=True):
+            values[curve.column.name] = own = values[curve.column.name].copy()
+            own[blank] = curve.decode(heights[blank[rows]])
+        return values
+
+
+def _likeliest(mixture: Mixture, matrix: Array) -> Array:
+    """Return the numbers, with each blank at its mean given the others in the row's own bell."""
+    bells = mixture.costs(matrix).argmin(axis=1)
+    gaps = matrix[:, mixture.numbers] - mixture.means[bells]
+    blank, gaps = np.isnan(gaps), np.nan_to_num(gaps)
+    counts = blank.sum(axis=1)
+    for bell, precision in enumerate(mixture.precisions):
+        for count in np.unique(counts[bells == bell]):  # rows with as many blanks are one batch
+            rows = np.flatnonzero((bells == bell) & (counts == count))
+            own = np.nonzero(blank[rows])[1].reshape(len(rows), count)
+            pulls = np.take_along_axis(gaps[rows] @ precision, own, axis=1)
+            ties = precision[own[:, :, None], own[:, None, :]]
+            gaps[rows[:, None], own] = -np.linalg.solve(ties, pulls[..., None])[..., 0]
+    return gaps + mixture.means[bells]
 
 
 @dataclass(frozen=True)
@@ -95,6 +125,9 @@ class OutlierModel:
     habits: Habits
     baseline: Baseline | None = None
     strains: tuple[float, ...] = ()  # that score 0 and BAR, where strain decides the outliers
+    fills_blanks: bool = False  # if not, a blank number counts as a middling one
+    words: tuple[str, ...] = ()  # of the texts, the commonest first, without the rare ones
+    usual_words: tuple[int, int] = (0, 0)  # the fewest and the most in an ordinary text
 
     adds = ("outlier_score", "is_outlier", "outlier_reason")
 
@@ -107,19 +140,22 @@ class OutlierModel:
         return any(each.scorer.holds_rows for each in self.detectors)
 
     def scores(self, values: Values) -> Array:
-        cuts = cut_every(
-            len(values[self.columns[0].name]), CACHED_CELLS // (self.encoder.width + 16) + 1
-        )
-        return np.concatenate([self._scores(values, rows) for rows in cuts]).round(6)
+        count = len(values[self.columns[0].name])
+        cuts = cut_every(count, CACHED_CELLS // (self.encoder.width + 16) + 1)
+        parts = ({name: each[rows] for name, each in values.items()} for rows in cuts)
+        return np.concatenate([self._scores(self.filled(each)) for each in parts]).round(6)
 
-    def _scores(self, values: Values, rows: slice) -> Array:
-        matrix = self.encoder.encode(values, rows)
+    def filled(self, values: Values) -> Values:
+        return self.typical.filled(values) if self.typical and self.fills_blanks else values
+
+    def _scores(self, values: Values) -> Array:
+        matrix = self.encoder.encode(values)
         scores = np.max([each.scores(matrix) for each in self.detectors], axis=0)
         if not (self.typical and self.strains):
             return scores
         # The detectors rank well, but cannot tell a long tail from an outlier. So they stop short
         # of the bar, and only strain, for which the tails are straightened, takes a row over it.
-        straight = self.typical.encoder.encode(values, rows)
+        straight = self.typical.encoder.encode(values)
         high = np.flatnonzero(scores > 1)
         excess = (scores[high] - 1) * self.typical.oddness(straight[high])
         scores[high] = 1 + (BAR - 1) * excess / (excess + 2 * BAR)

@@ -28,6 +28,9 @@ class Reach:
     centres: Array
     reached: Array
 
+    def misses(self, values: Values) -> Array:
+        return ~self.reached[nearest_centre(self.encoder.encode(values), self.centres)]
+
 
 @dataclass(frozen=True)
 class Classes:
@@ -43,9 +46,7 @@ class Classes:
     def chances(self, scores: Array, values: Values) -> Array:
         chances = softmax(sharpened(scores, self.sharpness))
         if self.reach:
-            far = ~self.reach.reached[
-                nearest_centre(self.reach.encoder.encode(values), self.reach.centres)
-            ]
+            far = self.reach.misses(values)
             chances[far] = UNREACHED * chances[far] + (1 - UNREACHED) / len(self.labels)
         return chances
 
@@ -58,9 +59,8 @@ class Classes:
         labels = pl.Series(self.labels)
         if self.dtype == "boolean":
             return (labels == "true").gather(codes)
-        return labels.cast(
-            {"whole": pl.Int64, "real": pl.Float64}.get(self.dtype, pl.String)
-        ).gather(codes)
+        dtype = {"whole": pl.Int64, "real": pl.Float64}.get(self.dtype, pl.String)
+        return labels.cast(dtype).gather(codes)
 
 
 @dataclass(frozen=True)
@@ -70,6 +70,13 @@ class Interval:
     estimates: Array
     below: Array
     above: Array
+    least: float | None = None  # 0, for an amount that is never negative
+
+    def around(self, estimates: Array) -> list[Array]:
+        """Return the estimates, and the low and high ends of their ranges."""
+        errors = (np.interp(estimates, self.estimates, each) for each in (self.below, self.above))
+        found = [estimates, *(estimates + each for each in errors)]
+        return found if self.least is None else [np.maximum(each, self.least) for each in found]
 
 
 @dataclass(frozen=True)
@@ -95,33 +102,22 @@ class PredictorModel:
 
     def scores(self, values: Values) -> Array:
         cuts = cut_every(len(values[self.columns[0].name]), CACHED_CELLS // self.encoder.width + 1)
-        return np.concatenate(
-            [self.plain.scores(self.encoder.encode(values, rows)) for rows in cuts]
-        )
+        matrices = (self.encoder.encode(values, rows) for rows in cuts)
+        return np.concatenate([self.plain.scores(each) for each in matrices])
 
     def apply(self, block: pl.DataFrame, doubt: Array | None = None) -> pl.DataFrame:
         """New rows have no label to doubt, and so `label_doubt` is blank unless it is given."""
         values, answer = values_of(self.columns, block), self.answer
         scores = self.scores(values)
-        doubts = pl.Series(
-            np.full(block.height, np.nan) if doubt is None else doubt.round(4)
-        ).fill_nan(None)
+        doubt = np.full(block.height, np.nan) if doubt is None else doubt.round(4)
+        doubts = pl.Series(doubt, nan_to_null=True)
         columns: list[pl.Series | Array]
         if isinstance(answer, Interval):
-            estimates = scores[:, 0]
-            ends = (
-                estimates + np.interp(estimates, answer.estimates, each)
-                for each in (answer.below, answer.above)
-            )
-            columns = [*(pl.Series(each).round_sig_figs(9) for each in (estimates, *ends)), doubts]
+            numbers = (pl.Series(each).round_sig_figs(9) for each in answer.around(scores[:, 0]))
+            columns = [*numbers, doubts]
         else:
             chances = answer.chances(scores, values)
-            codes = answer.decide(chances)
-            chances = chances.round(6)
-            columns = [
-                answer.cells(codes),
-                chances[np.arange(len(codes)), codes],
-                doubts,
-                *chances.T,
-            ]
+            codes, chances = answer.decide(chances), chances.round(6)
+            confidence = chances[np.arange(len(codes)), codes]
+            columns = [answer.cells(codes), confidence, doubts, *chances.T]
         return pl.DataFrame(dict(zip(self.adds, columns, strict=True)))

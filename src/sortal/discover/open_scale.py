@@ -1,0 +1,112 @@
+"""Encodings that leave extremes where they are, for jobs in which they are what matters."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from sortal.compute.arrays import Array
+from sortal.discover.finding import Settings
+from sortal.discover.prepared import Prepared, prepare
+from sortal.table.columns import Column, Values
+from sortal.table.encoder import Curve, Encoder, Encoding, Lookup
+from sortal.table.scaling import WIDEST, encoder_of, sorted_known, usual_range
+from sortal.vectors.pca import principal_axes
+
+FIT_ROWS = 4_000
+BEYOND = 4.0 ** np.arange(-1, 9)  # knots past each end of a curve, in lengths of the curve
+MOST_WIDTH = 100
+
+
+def open_encoder(
+    columns: list[Column], values: Values, texts: list[Encoding], straight: Encoder | None = None
+) -> Encoder:
+    """Standardise without pulling extremes in, since here they are what is looked for.
+
+    Numbers follow the curves of `straight`, if it is given.
+    """
+    curves = {
+        each.column.name: replace(each, blank=0.0)
+        for each in (straight.encodings if straight else ())
+        if isinstance(each, Curve)
+    }
+    plain = [
+        curves.get(each.name)
+        or (_levels if each.is_category else plain_line)(each, values[each.name])
+        for each in columns
+        if each.kind != "text"
+    ]
+    encoder = encoder_of([*plain, *texts])
+    if encoder.width <= MOST_WIDTH or not texts:
+        return encoder
+    axes = principal_axes(encoder.encode(values, slice(FIT_ROWS)))
+    return replace(encoder, projection=axes.directions[:, :MOST_WIDTH])
+
+
+def plain_line(column: Column, values: Array) -> Curve:
+    """Centre and scale, with no bend. A blank is the median."""
+    known = sorted_known(values)
+    trim = len(known) // 1000  # so that a slipped decimal point cannot flatten all other rows
+    inner = known[trim : len(known) - trim]
+    inner = inner if inner[0] < inner[-1] else known
+    knots = np.array([inner[0], inner[-1] if inner[0] < inner[-1] else inner[0] + 1])
+    scale = max(inner.std(), np.ptp(knots) / WIDEST * (len(np.unique(inner)) == 2)) or 1
+    heights = (knots - inner.mean()) / scale
+    blank = float(np.interp(np.median(known), knots, heights))
+    return opened(Curve(column, knots, heights, blank, usual_range(known), "standardised"))
+
+
+def opened(curve: Curve) -> Curve:
+    """Carry a curve on past its ends: at first as it was going, then ever more slowly."""
+    knots, heights = curve.knots, curve.heights
+    if len(knots) < 2:
+        return curve
+    inward = len(knots) // 5 + 1  # the slope is that of the last fifth
+    sides = []
+    for end, inner, sign in ((0, inward, -1), (-1, -1 - inward, 1)):
+        reach, rise = abs(knots[end] - knots[inner]), abs(heights[end] - heights[inner])
+        steps = sign * reach * BEYOND, sign * rise * np.log1p(BEYOND)
+        sides.append((knots[end] + steps[0], heights[end] + steps[1]))
+    (low, below), (high, above) = sides
+    knots, firsts = np.unique(np.r_[low, knots, high], return_index=True)
+    return replace(curve, knots=knots, heights=np.r_[below, heights, above][firsts])
+
+
+def _levels(column: Column, codes: Array) -> Lookup:
+    """A level is the further from the rest the rarer it is; one never seen is furthest."""
+    shares = (np.bincount(codes, minlength=column.blank + 1) + 0.5) / len(codes)
+    seen = np.flatnonzero(shares > 1 / len(codes))
+    axes = np.eye(len(shares))[:, seen] * np.sqrt(2)
+    axes = axes[:, :1] * np.sqrt(2) if len(seen) == 2 else axes
+    rarity = np.maximum(-np.log(shares / shares.max()) - 2, 0)
+    vectors = np.column_stack([axes, rarity])
+    return Lookup(column, vectors - shares @ vectors, "one axis for each value, and one for rarity")
+
+
+def straight_encoder(
+    columns: list[Column], values: Values, settings: Settings
+) -> tuple[Encoder, Prepared] | None:
+    """Return the columns as bells and levels, open at the ends, and the rows that were prepared."""
+    columns = [each for each in columns if each.kind != "text"]
+    some = {each.name: values[each.name][:FIT_ROWS] for each in columns}
+    if not columns or not (prepared := prepare(columns, some, None, settings, open_ended=True)):
+        return None
+
+    measures = [each.name for each in prepared.encoder.columns if each.is_measure]
+    is_ranked = dict(zip(measures, map(np.any, prepared.piled.T), strict=True))
+    encodings = (
+        _widened(each, values[each.column.name], bool(is_ranked[each.column.name]))
+        if isinstance(each, Curve)
+        else each
+        for each in prepared.encoder.encodings
+    )
+    return Encoder(tuple(encodings)), prepared
+
+
+def _widened(curve: Curve, values: Array, is_ranked: bool) -> Curve:
+    """`usual` keeps a range that a reason states inside the values that were seen."""
+    known = sorted_known(values)
+    trim = min(len(known) // 500 + 1, len(known) // 2)
+    inner = (known[trim] <= curve.knots) & (curve.knots <= known[-1 - trim])
+    if is_ranked and inner.sum() > 1:  # by rank, the wildest value is only one more than the next
+        curve = replace(curve, knots=curve.knots[inner], heights=curve.heights[inner])
+    return replace(opened(curve), usual=(float(known[0]), float(known[-1])))
