@@ -13,14 +13,13 @@ from sortal.discover.open_scale import plain_line
 from sortal.progress import announce
 from sortal.supervised.fitting import TREES, fit
 from sortal.supervised.plain import Plain
-from sortal.supervised.spreading import Graph
+from sortal.supervised.spreading import FEW_A_CLASS, Graph
 from sortal.table.columns import Column, Values
 from sortal.table.encoder import Encoder, Encoding
 from sortal.table.scaling import encoder_of, even_encoder, indicators
 from sortal.vectors.pca import principal_axes
 
 SPREADING = "spreading"
-FEW_A_CLASS = 20  # labels; more draw the borders themselves
 SCALING_ROWS = 20_000
 TEXT_LENGTH = 4.0  # of a vector; at 1, a classifier's penalty would shrink its weights too far
 

@@ -22,6 +22,8 @@ REFERENCE_ROWS, NEIGHBOURS = 2_000, 20
 COMPONENTS, LEAST_COMPONENT = 4, 0.12
 BLUR = 0.03  # of a deviation; repeated values would otherwise have a density without bound
 TYPICAL_COMPONENTS, TRIMMED = 6, 0.04
+FALSE_ALARM_COST = 2  # strained rows, that it takes to outweigh flagging one that is not
+REFITS = 2
 LEAST_STRAIN = 3.5  # deviations past the middling row, in quadrature: a rare level alone is less
 
 
@@ -51,7 +53,10 @@ def _scaled(scorer: Scorer, matrix: Array) -> Detector:
 
 def strains_of(typical: Typical, values: Values) -> tuple[float, float]:
     """Return the strain that one row in ten exceeds, and an outlier's least."""
-    strains = typical.strain(typical.encoder.encode(values))
+    return _limits(typical.strain(typical.encoder.encode(values)))
+
+
+def _limits(strains: Array) -> tuple[float, float]:
     middle, usual = np.quantile(strains, [0.5, 0.9]).tolist()
     return usual, max(threshold_for(strains), math.hypot(middle, LEAST_STRAIN), usual + 1)
 
@@ -60,13 +65,19 @@ def threshold_of(model: OutlierModel, values: Values, scores: Array) -> float:
     if model.strains:
         return BAR
     threshold, typical = threshold_for(scores), model.typical
-    if model.method != "neighbours" or not typical:
+    if model.method == "distribution" or not typical or model.words:
         return threshold
-    # Distances jump in any thin tail and at any rare level, so a gap in them proves little.
-    values = model.filled(values)
-    strains = typical.strain(typical.encoder.encode(values))
-    most = max((strains > strains_of(typical, values)[1]).sum(), MOST_WITHOUT_GAP * len(scores))
-    return max(threshold, float(np.sort(scores)[-int(most) - 1]))
+    strains = typical.strain(typical.encoder.encode(model.filled(values)))
+    order = np.argsort(-scores, kind="stable")
+    is_far = strains[order] > _limits(strains)[1]
+    if model.method == "neighbours":
+        # Distances jump in any thin tail and at any rare level, so a gap in them proves little.
+        most = max(is_far.sum(), int(MOST_WITHOUT_GAP * len(scores)))
+        return max(threshold, float(scores[order[most]]))
+    # A forest's scores level off, and its tail hides outliers. So the list goes on down for as
+    # long as that takes in far more strained rows than others.
+    gains = np.r_[0, np.cumsum(np.where(is_far, 1, -FALSE_ALARM_COST))]
+    return min(threshold, float(scores[order[gains.argmax()]])) if gains.max() else threshold
 
 
 def _density(matrix: Array, components: int, rng: np.random.Generator) -> Density:
@@ -81,6 +92,16 @@ def _density(matrix: Array, components: int, rng: np.random.Generator) -> Densit
 
 
 def typical_of(columns: list[Column], values: Values, settings: Settings) -> Typical | None:
+    """With few complete rows, a first fit only serves to fill the blanks for the next."""
+    values = {each.name: values[each.name][:FIT_ROWS] for each in columns}
+    typical = _fitted(columns, values, settings)
+    blanks = [np.isnan(values[each.name]) for each in columns if each.is_measure]
+    for _ in range(REFITS if np.mean(np.any(blanks, axis=0)) > 0.5 else 0):
+        typical = typical and _fitted(columns, typical.filled(values), settings)
+    return typical
+
+
+def _fitted(columns: list[Column], values: Values, settings: Settings) -> Typical | None:
     if not (found := straight_encoder(columns, values, settings)):
         return None
     encoder, prepared = found

@@ -1,5 +1,6 @@
 """Encodings that leave extremes where they are, for jobs in which they are what matters."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -14,27 +15,36 @@ from sortal.vectors.pca import principal_axes
 
 FIT_ROWS = 4_000
 BEYOND = 4.0 ** np.arange(-1, 9)  # knots past each end of a curve, in lengths of the curve
-MOST_WIDTH = 100
+MOST_WIDTH, MOST_LEVEL_AXES = 100, 120
 
 
 def open_encoder(
-    columns: list[Column], values: Values, texts: list[Encoding], straight: Encoder | None = None
+    columns: list[Column],
+    values: Values,
+    texts: list[Encoding],
+    straight: Encoder | None = None,
+    is_narrow: bool = False,
 ) -> Encoder:
     """Standardise without pulling extremes in, since here they are what is looked for.
 
-    Numbers follow the curves of `straight`, if it is given.
+    Numbers follow the curves of `straight`, if it is given. With `is_narrow`, the categories that
+    have most levels keep only their rarity, since a covariance costs the square of the width.
     """
     curves = {
         each.column.name: replace(each, blank=0.0)
         for each in (straight.encodings if straight else ())
         if isinstance(each, Curve)
     }
-    plain = [
-        curves.get(each.name)
-        or (_levels if each.is_category else plain_line)(each, values[each.name])
+    plain: list[Encoding] = [
+        curves.get(each.name) or plain_line(each, values[each.name])
         for each in columns
-        if each.kind != "text"
+        if each.is_measure
     ]
+    axes_left = MOST_LEVEL_AXES if is_narrow else math.inf
+    for column in sorted((each for each in columns if each.is_category), key=lambda c: c.other):
+        lookup = _levels(column, values[column.name])
+        axes_left -= lookup.width - 1
+        plain.append(lookup if axes_left >= 0 else replace(lookup, vectors=lookup.vectors[:, -1:]))
     encoder = encoder_of([*plain, *texts])
     if encoder.width <= MOST_WIDTH or not texts:
         return encoder

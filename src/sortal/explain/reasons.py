@@ -15,7 +15,11 @@ MOST_PARTS, ALSO = 2, 0.75  # a second column is named if it is this share as su
 USUAL = 1.645  # deviations either side, which hold nine rows in ten
 CONSISTENT = 0.6  # of oddness; below it, the other columns foretell a row's extreme
 PLAIN_STRAIN = 2.0  # past the usual; with less, it is the text that makes a row odd
-RARE_WORDS, QUOTED_WORDS = 0.3, 3
+RARE_WORDS = 0.3  # of a text's words, for them to be its reason
+COMMON_WORDS, QUOTED_WORDS = (
+    0.3,
+    3,
+)  # the share of the known words that is never quoted; how many are
 
 
 def reasons(model: OutlierModel, values: Values) -> list[str]:
@@ -39,15 +43,16 @@ def _of_texts(model: OutlierModel, names: list[str], values: Values) -> list[str
     def reason(words: list[str]) -> str:
         if not ranks:
             return f"{name} is worded unlike the other rows"
-        known = sorted(ranks.keys() & words, key=ranks.__getitem__, reverse=True)
         if (rare := sum(each not in ranks for each in words)) > RARE_WORDS * len(words):
             return (
                 f"{name} has {counted(len(words), 'word')}, {rare} of them in hardly any other row"
             )
         if not words or not fewest <= len(words) <= most:
             return f"{name} has {counted(len(words), 'word')}; nearly all rows have {fewest}–{most}"
-        quoted = listed([f"“{each}”" for each in known[:QUOTED_WORDS]])
-        return f"{name} is unlike the other rows, with uncommon words such as {quoted}"
+        rarest = sorted(ranks.keys() & words, key=ranks.__getitem__, reverse=True)[:QUOTED_WORDS]
+        if quoted := [f"“{each}”" for each in rarest if ranks[each] > COMMON_WORDS * len(ranks)]:
+            return f"{name} is unlike the other rows, and has the uncommon {listed(quoted)}"
+        return f"{name} has common words in an unusual mix"
 
     return list(map(reason, words_of(joined_texts(names, values)).to_list()))
 
@@ -122,10 +127,12 @@ def _part(
     column, value = encoding.column, values[encoding.column.name][row]
     if isinstance(encoding, Curve):
         low, high = encoding.decode(middle[0] + USUAL * spread[0] * np.array([-1, 1]))
-        low, high = np.clip([low, high], *encoding.usual)
-        if not (np.array([value, *encoding.usual]) % 1).any():  # a count
+        least, most = encoding.usual
+        beyond = "{} or more" if low > most else "{} or less" if high < least else "about {}"
+        low, high = np.clip([low, high], least, most)
+        if not (np.array([value, least, most]) % 1).any():  # a count
             low, high = round(low), round(high)
-        usual = "about " * bool(low == high) + span(low, high, column)
+        usual = (beyond if low == high else "{}").format(span(low, high, column))
         return f"{column.name} {in_units(value, column, digits=6)}; {whose} {usual}"
     share = float(encoding.encode(np.array([value]))[0] @ middle)
     often = f"{percent(share)} of the time" if share >= 0.001 else "hardly ever"

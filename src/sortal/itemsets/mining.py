@@ -92,17 +92,23 @@ class Itemsets:
 
 
 def frequent_itemsets(
-    baskets: Baskets, least: int, longest: int = DEEPEST, most: int = MOST_SETS
+    baskets: Baskets,
+    least: int,
+    longest: int = DEEPEST,
+    most: int = MOST_SETS,
+    least_pair: int | None = None,
 ) -> Itemsets:
     """Return every set in at least `least` baskets, or raise `TooManyError`.
+
+    `least_pair` is a lower count that will do for sets of one or two items.
 
     Examples
     --------
     >>> len(frequent_itemsets(Baskets(np.array([0, 2, 4, 5]), np.array([0, 1, 0, 1, 2])), 2))
     3
     """
-    counts = np.bincount(baskets.items)
-    names = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts >= least)]
+    counts, least_pair = np.bincount(baskets.items), min(least_pair or least, least)
+    names = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts >= least_pair)]
     ranks = np.full(len(counts), -1)
     ranks[names] = np.arange(len(names))
     owners, ranks = baskets.owners, ranks[baskets.items]
@@ -120,7 +126,8 @@ def frequent_itemsets(
         # An item's partners are all commoner than it, so a level has fewer bits than the data.
         pool = np.empty(DEEPEST * (len(ranks) // 64 + len(names) + 1), np.int64)
         sets = np.empty((most, 3), np.int32)
-        count = _mine(by_basket, by_item, first, least, longest, slots, entries, stack, pool, sets)
+        limits = least_pair, least, longest
+        count = _mine(by_basket, by_item, first, *limits, slots, entries, stack, pool, sets)
         found[0] += count if count >= 0 else most + 1
         return sets[: max(count, 0)].copy()
 
@@ -138,6 +145,7 @@ def _mine(
     baskets: Baskets,
     holders: Baskets,
     first: int,
+    least_pair: int,
     least: int,
     longest: int,
     slots: Array,
@@ -158,7 +166,9 @@ def _mine(
         if made == len(sets):
             return -1
         sets[made, 0], sets[made, 1], sets[made, 2] = -1, item, len(own)
-        end = _project(baskets, own, item, least, words, slots, entries, pool) if longest > 1 else 0
+        end = 0
+        if longest > 1:
+            end = _project(baskets, own, item, least_pair, words, slots, entries, pool)
         stack[0, 0], stack[0, 1], stack[0, 2], stack[0, 3], depth = made, 0, 0, end, 0
         made += 1
         while depth >= 0:
@@ -172,7 +182,10 @@ def _mine(
             sets[made, 0] = parent
             sets[made, 1], sets[made, 2] = entries[entry, 0], entries[entry, 1]
             stack[depth, 2], top = entry + 1, end
-            for other in range(begin, entry if depth + 2 < longest else begin):
+            can_grow = depth + 2 < longest and entries[entry, 1] >= least
+            for other in range(begin, entry if can_grow else begin):
+                if entries[other, 1] < least:
+                    continue
                 entries[top, 0] = entries[other, 0]
                 entries[top, 1] = _both(pool, words, entry, other, top)
                 top += entries[top, 1] >= least

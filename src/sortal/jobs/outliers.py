@@ -154,7 +154,9 @@ def _general(
     values = typical.filled(sample.values) if typical else sample.values
     texts = run.texts(roles, sample, text_model)
     straight = typical.encoder if typical and method in ("neighbours", "distribution") else None
-    encoder = open_encoder(columns, sample.values, texts, straight)
+    encoder = open_encoder(
+        columns, sample.values, texts, straight, method in ("auto", "distribution")
+    )
     detectors = oddities.detectors_for(method, encoder.encode(values), settings)
     habits = run.source.findings.habits
     model = OutlierModel(

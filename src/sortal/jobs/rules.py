@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import Any, Unpack
 
 import numpy as np
@@ -23,6 +24,7 @@ from sortal.table.source import Table
 SHORT_LIST, LISTED, MODEL_RULES = 50, 100, 5_000
 # Without thresholds: a rule in fewer baskets cannot be significant; a longer one is hard to use.
 LEAST_BASKETS, LONGEST, USUAL_SETS = 5, 4, 300_000
+RARE = 0.01  # of the baskets; if long rules need more, those of two items get a count of their own
 BANDS = 3
 COLUMNS = ("if", "then", "support", "confidence", "lift")
 
@@ -131,28 +133,40 @@ def _lowest_that_fits(mine: Callable[[int], Any], too_low: int, most: int) -> tu
 def _surprising(
     run: Run, baskets: Baskets, items: int, confidence: float
 ) -> tuple[Itemsets, Rules]:
-    baskets = _without_echoes(baskets, items)
-
-    def mine(least: int) -> Itemsets:
-        return frequent_itemsets(baskets, least, LONGEST, USUAL_SETS)
-
-    try:
-        sets = mine(LEAST_BASKETS)
-    except TooManyError:
-        least, sets = _lowest_that_fits(mine, LEAST_BASKETS, baskets.size)
-        sets = sets or mine(least)
-        run.notes.append(f"Only rules that hold in {least:,} baskets or more were tried.")
+    echoes = _echoes(baskets, items)
+    kept = echoes[baskets.items] < 2  # two of them say all that there is to say
+    baskets = Baskets.from_pairs(baskets.owners[kept], baskets.items[kept], baskets.size)
+    least, sets = _affordable(baskets, LONGEST, baskets.size)
+    said = f"Only rules that hold in {least:,} baskets or more were tried"
+    if least > max(LEAST_BASKETS, RARE * baskets.size):
+        pair = _affordable(baskets, 2, least)[0]
+        sets = frequent_itemsets(baskets, least, LONGEST, 2 * USUAL_SETS, least_pair=pair)
+        said += f", or {pair:,} for those of two items"
+    run.notes += [f"{said}."] * (least > LEAST_BASKETS)
     found = surprising_rules(sets, items)
-    return sets, found.take(found.figures(sets)[1] >= confidence)
+    _, confidences, lifts = found.figures(sets)
+    # A second echo would repeat each rule of the first, so it keeps only the one that ties them.
+    repeats = np.r_[echoes, 0][sets.members(found.wholes)].any(axis=1)
+    is_tie = (confidences == 1) & np.isclose(lifts, baskets.size / sets.counts[found.wholes])
+    is_tie &= sets.lengths[found.wholes] == 2
+    return sets, found.take((confidences >= confidence) & (is_tie | ~repeats))
 
 
-def _without_echoes(baskets: Baskets, items: int) -> Baskets:
-    """Of items that are always in the same baskets, two say all that there is to say."""
-    owners, tokens = baskets.owners, np.random.default_rng(0).random(baskets.size)
-    marks = pl.Series(np.bincount(baskets.items, tokens[owners], items)).to_frame("mark")
-    places = marks.select(pl.int_range(pl.len()).over("mark")).to_series().to_numpy()
-    kept = places[baskets.items] < 2
-    return Baskets.from_pairs(owners[kept], baskets.items[kept], baskets.size)
+def _affordable(baskets: Baskets, longest: int, most: int) -> tuple[int, Itemsets]:
+    """Return about the lowest count at which the sets are not too many, and those sets."""
+    mine = partial(frequent_itemsets, baskets, longest=longest, most=USUAL_SETS)
+    try:
+        return LEAST_BASKETS, mine(LEAST_BASKETS)
+    except TooManyError:
+        least, sets = _lowest_that_fits(mine, LEAST_BASKETS, most)
+        return least, sets or mine(least)
+
+
+def _echoes(baskets: Baskets, items: int) -> Array:
+    """Return for each item how many before it are in just the same baskets."""
+    tokens = np.random.default_rng(0).random(baskets.size)
+    marks = pl.DataFrame({"mark": np.bincount(baskets.items, tokens[baskets.owners], items)})
+    return marks.select(pl.int_range(pl.len()).over("mark")).to_series().to_numpy()
 
 
 def _table(sets: Itemsets, found: Rules, names: list[str]) -> pl.DataFrame:

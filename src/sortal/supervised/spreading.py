@@ -1,6 +1,7 @@
 """Let labels flow along the graph of nearest neighbours (Zhou and others, 2003)."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,38 +12,48 @@ from sortal.compute.arrays import Array, as_points
 from sortal.compute.distances import EUCLIDEAN
 from sortal.compute.neighbours import TreeSearch
 from sortal.compute.spaces import VectorSpace
+from sortal.supervised.bells import bell_scores
 from sortal.supervised.fitting import fit
 from sortal.supervised.plain import softmax
 
 NEIGHBOURS = 10
-STEPS, CARRIED = 40, 0.95
-SMOOTHING_STEPS = 2
+FEW_A_CLASS = 20  # labels; more draw the borders themselves, and need not travel far
+FAR, NEAR = (40, 0.95), (20, 0.8)  # steps, and the share of the flow that each carries on
+BELL_AXES, BELL_ROUNDS, BELL_SHARE = 32, 2, 1 / 3
 
 
 @dataclass(frozen=True)
 class Graph:
     points: Array
-    links: Any
+    degrees: Array  # (rows, 1)
+    links: Any  # symmetric, each divided by the roots of its ends' degrees
 
     @classmethod
     def of(cls, points: Array) -> "Graph":
-        count, k = len(points), min(NEIGHBOURS, max(len(points) // 6, 1))
-        distances, rows = TreeSearch(
-            VectorSpace(as_points(points, np.float64), form=EUCLIDEAN)
-        ).nearest(None, k + 1)
-        weights = np.exp(-3 * np.square(distances / (distances[:, -1:] + 1e-9))) * (
-            rows != np.arange(count)[:, None]
-        )
-        links = sparse.csr_array(
-            (weights.ravel().astype(np.float32), rows.ravel(), np.arange(count + 1) * (k + 1)),
-            (count, count),
-        )
-        return cls(points, links + links.T)
+        count, k = len(points), min(NEIGHBOURS, max(len(points) // 6, 1)) + 1
+        space = VectorSpace(as_points(points, np.float64), form=EUCLIDEAN)
+        distances, rows = TreeSearch(space).nearest(None, k)
+        weights = np.exp(-3 * np.square(distances / (distances[:, -1:] + 1e-9)), dtype=np.float32)
+        weights[rows == np.arange(count)[:, None]] = 0
+        parts = weights.ravel(), rows.ravel(), np.arange(count + 1) * k
+        links = sparse.csr_array(parts, (count, count))
+        links += links.T
+        scale = sparse.diags_array((degrees := links.sum(axis=1)) ** -0.5)
+        return cls(points, degrees[:, None], scale @ links @ scale)
+
+    @cached_property
+    def _pieces(self) -> Array:
+        return connected_components(self.links, directed=False)[1]
+
+    @cached_property
+    def _narrow(self) -> Array:
+        """The first principal components, since a bell costs the square of the width."""
+        centred = self.points - self.points.mean(axis=0, dtype=np.float64)
+        return centred @ np.linalg.eigh(centred.T @ centred)[1][:, -BELL_AXES:]
 
     def reached(self, labelled: Array) -> Array:
         """Mark the rows that a chain of links joins to a labelled one."""
-        pieces = connected_components(self.links, directed=False)[1]
-        return np.isin(pieces, pieces[labelled])
+        return np.isin(self._pieces, self._pieces[labelled])
 
     def spread(self, labelled: Array, codes: Array, classes: int) -> Array:
         """Return each row's shares of the classes.
@@ -50,19 +61,34 @@ class Graph:
         Half comes from the labels that flow to it, which follow any shape, and half from a linear
         model's answers nearby, which hold where the graph is thin.
         """
-        degrees = self.links.sum(axis=1)[:, None]
+        is_few = len(labelled) < FEW_A_CLASS * classes
+        flow = self._flow(labelled, codes, classes, *(FAR if is_few else NEAR))
+        linear = softmax(fit("linear", self.points[labelled], codes, classes, 0).scores(self.points))
+        shares = _as_shares(_as_shares(flow) + self._smoothed(self._smoothed(linear)))
+        return self._refined(shares, labelled, codes) if is_few else shares
+
+    def _flow(self, labelled: Array, codes: Array, classes: int, steps: int, kept: float) -> Array:
         seeds = np.zeros((len(self.points), classes), np.float32)
         seeds[labelled, codes] = 1
-        flow, scale = seeds, degrees**-0.5
-        carried = (
-            CARRIED if len(labelled) < 20 * classes else 0.8
-        )  # many labels need not travel far
-        for _ in range(STEPS):
-            flow = carried * scale * (self.links @ (scale * flow)) + seeds
-        linear = softmax(
-            fit("linear", self.points[labelled], codes, classes, 0).scores(self.points)
-        )
-        for _ in range(SMOOTHING_STEPS):
-            linear = (linear + self.links @ linear / degrees) / 2
-        shares = flow / (flow.sum(axis=1, keepdims=True) + 1e-30) + linear
-        return shares / shares.sum(axis=1, keepdims=True)
+        flow, links = seeds, kept * self.links
+        for _ in range(steps):
+            flow = links @ flow + seeds
+        return flow
+
+    def _smoothed(self, values: Array) -> Array:
+        roots = np.sqrt(self.degrees)
+        return (values + self.links @ (roots * values) / roots) / 2
+
+    def _refined(self, shares: Array, labelled: Array, codes: Array) -> Array:
+        """A few labels cannot show a class's shape, but the rows that it has won can."""
+        first = shares
+        for _ in range(BELL_ROUNDS):
+            won = shares.argmax(axis=1)
+            won[labelled] = codes
+            bells = softmax(bell_scores(self._narrow, won, shares.shape[1]))
+            shares = (1 - BELL_SHARE) * first + BELL_SHARE * self._smoothed(bells)
+        return shares
+
+
+def _as_shares(amounts: Array) -> Array:
+    return amounts / (amounts.sum(axis=1, keepdims=True) + 1e-30)
