@@ -9,10 +9,12 @@ from made_up import quick
 
 from sortal.itemsets import Baskets, TooManyError, frequent_itemsets
 
+leasts = st.integers(1, 30)
+
 
 @quick
-@given(st.integers(1, 200), st.floats(0.1, 0.9), st.integers(1, 30), st.integers(1, 8))
-def test_frequent_sets_match_counting_every_subset(size, density, least, longest):
+@given(st.integers(1, 200), st.floats(0.1, 0.9), leasts, leasts, st.integers(1, 8))
+def test_frequent_sets_match_counting_every_subset(size, density, least, pair, longest):
     held = np.random.default_rng(size).random((size, 8)) < density
     held[0, 0] = True
     counts = Counter(
@@ -21,10 +23,15 @@ def test_frequent_sets_match_counting_every_subset(size, density, least, longest
         for length in range(1, longest + 1)
         for subset in combinations(np.flatnonzero(basket).tolist(), length)
     )
-    sets = frequent_itemsets(Baskets.from_pairs(*np.nonzero(held), size), least, longest)
+    baskets = Baskets.from_pairs(*np.nonzero(held), size)
+    sets = frequent_itemsets(baskets, least, longest, least_pair=pair)
     members = sets.members(np.arange(1, len(sets) + 1)).tolist()
     found = [tuple(sorted(item for item in each if item >= 0)) for each in members]
-    expected = [each for each in counts.items() if each[1] >= least]
+    expected = [
+        (subset, count)
+        for subset, count in counts.items()
+        if count >= least or (len(subset) <= 2 and count >= pair)
+    ]
     assert sorted(zip(found, sets.counts[1:].tolist(), strict=True)) == sorted(expected)
 
 

@@ -97,3 +97,11 @@ def test_segment_can_reduce_first(tmp_path):
 def test_a_mistake_is_named(flat, options, said):
     with pytest.raises(sortal.InputError, match=said):
         sortal.embed(flat, **options)
+
+
+def test_a_meaning_names_the_level_that_lies_high():
+    spend = np.random.default_rng(0).uniform(0, 90, 300)
+    result = sortal.embed({"spend": spend, "plan": np.where(spend > 45, "gold", "basic")}, dims=1)
+    rises = np.corrcoef(spend, vectors(result)[:, 0])[0, 1] > 0
+    parts = ("higher spend", "plan “gold”") if rises else ("lower spend", "plan “basic”")
+    assert all(each in result.summary["dimensions"][0]["meaning"] for each in parts)

@@ -285,3 +285,9 @@ def test_the_column_behind_a_rare_class_is_found_among_many():
     table = frame(points, y=points[:, 99] + points[:, 98] > 2.5)
     found = sortal.learn(table, "y", model="linear").summary["importance"]
     assert {each["name"] for each in found[:2]} == {"x98", "x99"}
+
+
+def test_a_filled_sheet_may_be_the_data_itself(labelled):
+    summary = sortal.learn(labelled[1], "label", model="linear").summary
+    used = {each["name"] for each in summary["columns"] if each["used"]}
+    assert used == {"visits", "spend", "joined"} and summary["n_tested"] == 40

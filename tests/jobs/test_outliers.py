@@ -165,3 +165,27 @@ def test_blanks_in_tied_columns_do_not_make_a_row_odd(method):
     assert high.filter(is_gappy).mean() < 0.2
     assert not rows["is_outlier"].filter(is_gappy).any()
     assert not rows["outlier_reason"].str.contains("blank").any()
+
+
+def test_the_forest_flags_far_rows_though_its_scores_level_off():
+    rng = np.random.default_rng(0)
+    points = rng.normal(size=(3000, 6))
+    points[:30, :4] = rng.choice([-1, 1], (30, 4)) * rng.uniform(2.5, 5, (30, 4))
+    flagged = sortal.outliers(points, method="forest").rows["is_outlier"]
+    assert flagged[:30].sum() >= 25 and flagged[30:].sum() <= 3
+
+
+def test_a_row_whose_many_categories_disagree_is_the_oddest_and_the_model_stays_narrow():
+    rng = np.random.default_rng(0)
+    codes = 10 * rng.integers(3, size=(1500, 1)) + rng.integers(10, size=(1500, 12))
+    codes[0] = np.arange(12) % 3 * 10
+    result = sortal.outliers(
+        {f"c{at}": np.char.add("v", codes[:, at].astype(str)) for at in range(12)}
+    )
+    assert result.rows["outlier_score"].arg_max() == 0
+    assert result.fitted.encoder.width < 150  # the levels are 360
+
+
+def test_a_range_beyond_all_that_was_seen_is_left_open(orders, judged):
+    new = {"units": [2000.0], "amount": [50.0], "weight": [1000.0]}
+    assert judged.apply(new).rows["outlier_reason"][0].endswith(" or more")

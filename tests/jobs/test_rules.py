@@ -132,3 +132,20 @@ def test_a_number_that_piles_up_at_its_top_still_gives_items():
     score = np.r_[np.arange(20), [100] * 80]
     rows = sortal.rules({"score": score, "passed": score == 100}, min_support=0.5).rows
     assert rows["confidence"].to_list() == [1, 1] and "score>19" in rows["if"]
+
+
+def test_an_item_that_always_comes_with_another_does_not_repeat_its_rules(baskets):
+    rows = sortal.rules([each + ["tonic"] * ("gin" in each) for each in baskets]).rows
+    found = {frozenset(each) for each in rows.select("if", "then").rows()}
+    assert found == {frozenset(["gin", "ale"]), frozenset(["gin", "tonic"])}
+
+
+@pytest.mark.parametrize("searched", [1_000_000, 5_000])
+def test_a_rare_pair_is_found_among_dense_items(searched, monkeypatch):
+    monkeypatch.setattr("sortal.itemsets.affording.USUAL_SETS", 3_000)
+    monkeypatch.setattr("sortal.itemsets.affording.SEARCHED_ITEMS", searched)
+    held = np.random.default_rng(0).random((1000, 40)) < 0.5
+    baskets = [[*np.flatnonzero(row), *["x", "y"] * (at < 60)] for at, row in enumerate(held)]
+    result = sortal.rules(baskets)
+    assert result.rows.select("support", "confidence").rows() == [(0.06, 1)]
+    assert "for those of two items" in result.summary["notes"][0]

@@ -62,7 +62,7 @@ def number_figures(estimates: Array, targets: Array) -> dict[str, Any]:
         "error": float(errors.mean()),
         "low": max(float(errors.mean() - reach), 0.0),
         "high": float(errors.mean() + reach),
-        "baseline": float(np.abs(targets - np.median(targets)).mean()),
+        "baseline": _plain_error(targets, classes=0),
         "r_squared": float(1 - np.square(errors).mean() / (targets.var() or 1)),
     }
 
@@ -160,8 +160,17 @@ def learning_curve(lesson: Lesson, learnt: Learnt) -> dict[str, Any] | None:
 
     sizes = [len(train) // 4, len(train) // 2, len(train)]
     quarter, half, whole = errors = list(map(error, sizes))
-    is_falling = whole < 0.9 * quarter and whole < 0.98 * half
+    # Near no error at all, even a steep fall is worth nothing.
+    least_gain = max(0.02 * half, 0.005 * _plain_error(truth, lesson.classes))
+    is_falling = whole < 0.9 * quarter and half - whole > least_gain
     return {"labels": sizes, "errors": errors, "more_would_help": is_falling}
+
+
+def _plain_error(targets: Array, classes: int) -> float:
+    """Return the Brier score, or the mean error, of a guess that is the same for all rows."""
+    if classes:
+        return float(1 - np.square(np.bincount(targets) / len(targets)).sum())
+    return float(np.abs(targets - np.median(targets)).mean())
 
 
 def contradictions(lesson: Lesson, positions: Array) -> list[list[int]]:

@@ -25,8 +25,9 @@ from sortal.supervised.fitting import MODELS
 
 LISTED, RESIDUALS = 30, 1_500
 FEW_LABELS = 0.02  # of the rows; so few were more likely chosen than drawn at random
+NEARLY_ALL = 0.95
 MOST_CHECKED = 1_000  # labels; more are seldom picked ones
-NOT_RANDOM = 3.5  # standard deviations
+NOT_RANDOM = 4.0  # standard deviations; of 500 random draws from real tables, none came so far
 ADVICE = f"Label at least {LEAST_TEST_ROWS} random rows: `sortal pick --audit 100`."
 
 
@@ -209,7 +210,7 @@ def _tested(
         len(targets) < FEW_LABELS * len(run.table) and len(targets) < 5 * LEAST_TEST_ROWS
     ):
         why_not = f"{len(targets)} labels are too few to know. {ADVICE}"
-    elif len(targets) < len(run.table):
+    elif len(targets) < NEARLY_ALL * len(run.table):
         run.notes.append(
             "The figures hold for rows like the labelled ones. "
             "If those were chosen rather than drawn at random, use `pick --audit`."

@@ -11,7 +11,7 @@ from sortal.discover.finding import Settings
 from sortal.discover.lesson import Lesson
 from sortal.errors import InputError
 from sortal.jobs.describing import in_telling_order
-from sortal.jobs.labels import ROW, WHY, are_codes, is_labelled
+from sortal.jobs.labels import are_codes, is_labelled
 from sortal.jobs.options import reading_from
 from sortal.jobs.run import Run
 from sortal.table.columns import Column, as_floats
@@ -79,11 +79,8 @@ def lesson_from(
 
 def _roles(run: Run, target: str, kind: str) -> Roles:
     run.shared = {**run.shared, "kind": {**reading_from(run.shared).kinds, target: kind}}
-    reserved = {target: "the target"}
-    if WHY in run.table.schema:  # the data is itself a filled sheet
-        reserved |= dict.fromkeys((ROW, WHY), "added by sortal")
-    classes = {target: reserved[target]} if kind == "category" else None
-    roles = run.roles(classes=classes, reserved=reserved)
+    part = {target: "the target"}
+    roles = run.roles(classes=part if kind == "category" else None, reserved=part)
     column = roles[target].column
     if column.kind == "constant" or (column.is_category and len(column.levels) < 2):
         raise InputError(

@@ -150,6 +150,8 @@ def _general(
     run: Run, roles: Roles, sample: Sample, method: str, text_model: str | None
 ) -> OutlierModel:
     columns, settings = in_telling_order(roles.used), Settings(run.seed)
+    if method == "auto" and all(each.kind == "text" for each in columns):
+        method = "neighbours"  # texts lie in many small clumps, which no few bells can follow
     typical = oddities.typical_of(columns, sample.values, settings)
     values = typical.filled(sample.values) if typical else sample.values
     texts = run.texts(roles, sample, text_model)

@@ -1,8 +1,6 @@
 """The `rules` job: items that go together."""
 
 import math
-from collections.abc import Callable
-from functools import partial
 from typing import Any, Unpack
 
 import numpy as np
@@ -11,6 +9,7 @@ import polars as pl
 from sortal.compute.arrays import Array
 from sortal.errors import InputError
 from sortal.itemsets import mining
+from sortal.itemsets.affording import affordable_sets, lowest_that_fits
 from sortal.itemsets.mining import Baskets, Itemsets, TooManyError, frequent_itemsets
 from sortal.itemsets.rules import MOST_RULES, Rules, rules_meeting, surprising_rules
 from sortal.jobs.baskets import Form, all_lists, cells_of, list_column, running_on_baskets
@@ -23,8 +22,7 @@ from sortal.table.source import Table
 
 SHORT_LIST, LISTED, MODEL_RULES = 50, 100, 5_000
 # Without thresholds: a rule in fewer baskets cannot be significant; a longer one is hard to use.
-LEAST_BASKETS, LONGEST, USUAL_SETS = 5, 4, 300_000
-RARE = 0.01  # of the baskets; if long rules need more, those of two items get a count of their own
+LEAST_BASKETS, LONGEST = 5, 4
 BANDS = 3
 COLUMNS = ("if", "then", "support", "confidence", "lift")
 
@@ -100,7 +98,7 @@ def _exact(baskets: Baskets, support: float, confidence: float) -> tuple[Itemset
     try:
         sets, found = mine(least)
     except TooManyError:
-        fitting, _ = _lowest_that_fits(mine, least, baskets.size)
+        fitting = lowest_that_fits(mine, least, baskets.size)
         raise _too_many(support, fitting / baskets.size) from None
     lifts = found.figures(sets)[2].astype(np.float32)  # so that rounding breaks no ties
     return sets, found.take(np.argsort(-lifts, kind="stable"))
@@ -118,31 +116,16 @@ def _too_many(support: float, share: float) -> InputError:
     )
 
 
-def _lowest_that_fits(mine: Callable[[int], Any], too_low: int, most: int) -> tuple[int, Any]:
-    """Return a count within a fifth of the lowest that `mine` can manage, and its result."""
-    high, found = most + 1, None
-    while high > too_low + 1 and high > (1.2 if high <= most else 1) * too_low:
-        middle = min(max(round(math.sqrt(too_low * high)), too_low + 1), high - 1)
-        try:
-            high, found = middle, mine(middle)
-        except TooManyError:
-            too_low = middle
-    return high, found
-
-
 def _surprising(
     run: Run, baskets: Baskets, items: int, confidence: float
 ) -> tuple[Itemsets, Rules]:
     echoes = _echoes(baskets, items)
     kept = echoes[baskets.items] < 2  # two of them say all that there is to say
     baskets = Baskets.from_pairs(baskets.owners[kept], baskets.items[kept], baskets.size)
-    least, sets = _affordable(baskets, LONGEST, baskets.size)
-    said = f"Only rules that hold in {least:,} baskets or more were tried"
-    if least > max(LEAST_BASKETS, RARE * baskets.size):
-        pair = _affordable(baskets, 2, least)[0]
-        sets = frequent_itemsets(baskets, least, LONGEST, 2 * USUAL_SETS, least_pair=pair)
-        said += f", or {pair:,} for those of two items"
-    run.notes += [f"{said}."] * (least > LEAST_BASKETS)
+    sets, least, pair = affordable_sets(baskets, LEAST_BASKETS, LONGEST)
+    if least > LEAST_BASKETS:
+        pairs = f", or {pair:,} for those of two items" if pair < least else ""
+        run.notes.append(f"Only rules that hold in {least:,} baskets or more were tried{pairs}.")
     found = surprising_rules(sets, items)
     _, confidences, lifts = found.figures(sets)
     # A second echo would repeat each rule of the first, so it keeps only the one that ties them.
@@ -150,16 +133,6 @@ def _surprising(
     is_tie = (confidences == 1) & np.isclose(lifts, baskets.size / sets.counts[found.wholes])
     is_tie &= sets.lengths[found.wholes] == 2
     return sets, found.take((confidences >= confidence) & (is_tie | ~repeats))
-
-
-def _affordable(baskets: Baskets, longest: int, most: int) -> tuple[int, Itemsets]:
-    """Return about the lowest count at which the sets are not too many, and those sets."""
-    mine = partial(frequent_itemsets, baskets, longest=longest, most=USUAL_SETS)
-    try:
-        return LEAST_BASKETS, mine(LEAST_BASKETS)
-    except TooManyError:
-        least, sets = _lowest_that_fits(mine, LEAST_BASKETS, most)
-        return least, sets or mine(least)
 
 
 def _echoes(baskets: Baskets, items: int) -> Array:

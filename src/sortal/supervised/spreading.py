@@ -63,7 +63,8 @@ class Graph:
         """
         is_few = len(labelled) < FEW_A_CLASS * classes
         flow = self._flow(labelled, codes, classes, *(FAR if is_few else NEAR))
-        linear = softmax(fit("linear", self.points[labelled], codes, classes, 0).scores(self.points))
+        line = fit("linear", self.points[labelled], codes, classes, 0)
+        linear = softmax(line.scores(self.points))
         shares = _as_shares(_as_shares(flow) + self._smoothed(self._smoothed(linear)))
         return self._refined(shares, labelled, codes) if is_few else shares
 

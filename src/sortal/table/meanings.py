@@ -9,6 +9,7 @@ _ADDED = {
     "segment_name": ("segment", "segment_name", "confidence", "atypical"),
     "outlier_score": ("outlier_score", "is_outlier", "outlier_reason"),
     "label_doubt": ("predicted", "confidence", "low", "high", "label_doubt"),
+    "picked_for": ("row", "picked_for"),
     "silhouette": ("silhouette",),
 }
 
