@@ -291,3 +291,16 @@ def test_a_filled_sheet_may_be_the_data_itself(labelled):
     summary = sortal.learn(labelled[1], "label", model="linear").summary
     used = {each["name"] for each in summary["columns"] if each["used"]}
     assert used == {"visits", "spend", "joined"} and summary["n_tested"] == 40
+
+
+def test_a_class_that_is_never_found_is_named_though_accuracy_is_high():
+    points = np.random.default_rng(0).normal(size=(600, 2))
+    labels = np.where(np.arange(600) < 9, "rare", np.where(points[:, 0] > 0, "a", "b"))
+    summary = sortal.learn(frame(points, y=labels), "y", model="linear").summary
+    assert summary["figures"]["accuracy"] > 0.95 and "“rare” (0 of 9)" in str(summary["notes"])
+
+
+def test_more_labels_are_not_asked_for_where_hardly_any_error_is_left():
+    points, labels = datasets.make_blobs(300, centers=[(0, 0), (9, 0)], random_state=0)
+    curve = sortal.learn(frame(points, y=labels), "y", model="linear").summary["learning_curve"]
+    assert not curve["more_would_help"]

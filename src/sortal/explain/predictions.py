@@ -11,6 +11,7 @@ from sortal.compute.arrays import Array
 from sortal.discover.learning import Learnt
 from sortal.discover.lesson import Lesson
 from sortal.discover.relevance import ranks_of
+from sortal.explain.figures import listed, shortened
 from sortal.explain.outcomes import Z, wilson
 from sortal.metrics.agreement import cross_table
 from sortal.model.predictor import Classes
@@ -20,6 +21,7 @@ from sortal.table.columns import Column
 
 LEAST_TEST_ROWS = 20
 RARE = 0.3
+SELDOM, LEAST_MISSED = 0.25, 5  # of a class's rows; and the rows that it takes to tell
 PROBED_CELLS, PROBED_ROWS = 60_000, (50, 1_000)  # least and most
 LISTED_COLUMNS = 15
 LEAK_ROWS = (100, 5_000)  # least and most
@@ -53,6 +55,18 @@ def class_figures(chances: Array, targets: Array, answer: Classes) -> dict[str, 
             "auc": scoring.area_under_curve(chances[:, answer.rare], is_rare),
         }
     return figures
+
+
+def missed_classes(confusion: Array, labels: tuple[str, ...]) -> list[str]:
+    """Return a note on the classes that are seldom found, which a high accuracy would hide."""
+    found, rows = confusion.diagonal(), confusion.sum(axis=1)
+    missed = np.flatnonzero((found < SELDOM * rows) & (rows >= LEAST_MISSED))
+    if not len(missed):
+        return []
+    worst = missed[np.argsort(-rows[missed], kind="stable")[:5]]
+    said = listed([f"“{shortened(labels[at])}” ({found[at]:,} of {rows[at]:,})" for at in worst])
+    remedy = "A lower --threshold finds more." if len(labels) == 2 else "More labels may help."
+    return [f"Seldom found in the test: {said}. {remedy}"]
 
 
 def number_figures(estimates: Array, targets: Array) -> dict[str, Any]:

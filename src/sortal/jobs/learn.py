@@ -217,11 +217,11 @@ def _tested(
         )
     if why_not:
         return {"tested_on": None, "n_tested": 0, "figures": None, "why_untested": why_not}
-    figures = (
-        predictions.class_figures(scoring.calibrated(scores, targets), targets, answer)
-        if isinstance(answer, Classes)
-        else predictions.number_figures(scores[:, 0], targets)
-    )
+    if isinstance(answer, Classes):
+        figures = predictions.class_figures(scoring.calibrated(scores, targets), targets, answer)
+        run.notes += predictions.missed_classes(np.array(figures["confusion"]), answer.labels)
+    else:
+        figures = predictions.number_figures(scores[:, 0], targets)
     return {
         "tested_on": "cross-validation" if audit is None else "audit",
         "n_tested": len(targets),
