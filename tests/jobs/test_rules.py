@@ -1,3 +1,4 @@
+import gzip
 import re
 from itertools import combinations
 
@@ -109,3 +110,42 @@ def test_a_huge_basket_stops_the_run_with_a_support_that_fits(baskets):
 def test_a_mistake_is_named(baskets, options, said):
     with pytest.raises(sortal.InputError, match=said):
         sortal.rules(baskets, **options)
+
+
+def test_a_stray_quotation_mark_spoils_only_its_own_line(tmp_path):
+    (path := tmp_path / "baskets.csv").write_text('"tea,milk\n' + 'tea,"jam, red"\ntea\n' * 5)
+    result = sortal.rules(path, min_support=0.4, min_confidence=1)
+    assert result.summary["n_rows"] == 11
+    assert result.rows.select("if", "then", "support").rows() == [("jam, red", "tea", 5 / 11)]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "gzip"])
+def test_a_file_longer_than_the_glimpse_is_read_in_full(encoding, tmp_path):
+    text = "thé,café,pâté\nthé\n" * 20_000
+    data = gzip.compress(text.encode()) if encoding == "gzip" else text.encode(encoding)
+    (path := tmp_path / "baskets.txt").write_bytes(data)
+    summary = sortal.rules(path, min_support=0.5).summary
+    assert (summary["n_rows"], summary["n_items"]) == (40_000, 3)
+
+
+def test_a_number_that_piles_up_at_its_top_still_gives_items():
+    score = np.r_[np.arange(20), [100] * 80]
+    rows = sortal.rules({"score": score, "passed": score == 100}, min_support=0.5).rows
+    assert rows["confidence"].to_list() == [1, 1] and "score>19" in rows["if"]
+
+
+def test_an_item_that_always_comes_with_another_does_not_repeat_its_rules(baskets):
+    rows = sortal.rules([each + ["tonic"] * ("gin" in each) for each in baskets]).rows
+    found = {frozenset(each) for each in rows.select("if", "then").rows()}
+    assert found == {frozenset(["gin", "ale"]), frozenset(["gin", "tonic"])}
+
+
+@pytest.mark.parametrize("searched", [1_000_000, 5_000])
+def test_a_rare_pair_is_found_among_dense_items(searched, monkeypatch):
+    monkeypatch.setattr("sortal.itemsets.affording.USUAL_SETS", 3_000)
+    monkeypatch.setattr("sortal.itemsets.affording.SEARCHED_ITEMS", searched)
+    held = np.random.default_rng(0).random((1000, 40)) < 0.5
+    baskets = [[*np.flatnonzero(row), *["x", "y"] * (at < 60)] for at, row in enumerate(held)]
+    result = sortal.rules(baskets)
+    assert result.rows.select("support", "confidence").rows() == [(0.06, 1)]
+    assert "for those of two items" in result.summary["notes"][0]
