@@ -8,7 +8,7 @@ import numpy as np
 from sortal.cluster import latent
 from sortal.compute.arrays import Array
 from sortal.discover.prepared import FEW_COLUMNS, Prepared
-from sortal.discover.valleys import smooth_valley
+from sortal.discover.valleys import near_pairs, smooth_valley
 
 FIRST_COMPONENTS, MOST_COMPONENTS = 20, 180
 ROWS_FOR_EACH = 12
@@ -19,10 +19,9 @@ VALLEY_Z = 3.0
 DISTINCT, FAR = 2.6, 6.0
 NEIGHBOURS = 6
 PURE = 0.15  # of a category's variety, left inside the components
-STRAY_ROWS, STRAY_SHARE = (
-    10,
-    0.04,
-)  # a group is strays below this many rows, or this share of the mean size
+# A group is only strays if it has fewer rows than this, or than this share of the mean size; but
+# never if it has a twentieth of all rows.
+STRAY_ROWS, STRAY_SHARE, NEVER_STRAY = 10, 0.04, 0.05
 
 
 @dataclass(frozen=True)
@@ -32,49 +31,42 @@ class Bells:
     crowded: bool  # the rows would take more components than were offered
 
     @cached_property
+    def _odds(self) -> dict[str, Array]:
+        """For each category, its levels' odds in each component."""
+        spans = self.prepared.level_spans
+        odds = {name: self.fit.components.odds[:, levels] for name, levels in spans.items()}
+        return {name: each / each.sum(axis=1, keepdims=True) for name, each in odds.items()}
+
+    @cached_property
     def separations(self) -> Array:
         """Between components, in deviations; categories count through Bhattacharyya's distance."""
-        components = self.fit.components
-        result = np.zeros((len(components), len(components)))
-        for own, (mean, covariance) in enumerate(
-            zip(components.means, components.covariances, strict=True)
-        ):
-            gaps = components.means - mean
-            result[own] = (
-                np.linalg.solve((components.covariances + covariance) / 2, gaps[..., None])[..., 0]
-                * gaps
-            ).sum(axis=1)
-        for levels in self.prepared.level_spans.values():
-            odds = components.odds[:, levels]
-            roots = np.sqrt(odds / odds.sum(axis=1, keepdims=True))
+        means, covariances = self.fit.components.means, self.fit.components.covariances
+        result = np.zeros((self.parts, self.parts))
+        for own in range(self.parts):
+            gaps, pooled = means - means[own], (covariances + covariances[own]) / 2
+            result[own] = (np.linalg.solve(pooled, gaps[..., None])[..., 0] * gaps).sum(axis=1)
+        for odds in self._odds.values():
+            roots = np.sqrt(odds)
             result -= 8 * np.log(np.minimum(roots @ roots.T, 1))
         return np.sqrt(np.maximum(result, 0))
 
     @cached_property
     def pairs(self) -> list[tuple[int, int]]:
         """Neighbouring components, the closest first."""
-        nearest = np.argsort(self.separations, axis=1, kind="stable")[:, : NEIGHBOURS + 1].tolist()
-        pairs = {
-            (min(own, other), max(own, other))
-            for own, others in enumerate(nearest)
-            for other in others
-            if own != other
-        }
+        pairs = near_pairs(self.separations, NEIGHBOURS)
         return sorted(pairs, key=lambda pair: (self.separations[pair], pair))
 
     def _joined(self, groups: Array, within: float) -> Array:
+        """Join neighbours that are nearer than `within`, unless a valley parts their groups."""
         groups, parted, labels = groups.copy(), set(), self.fit.labels
+        numbers, piled = self.prepared.rows.numbers, self.prepared.piled
         for first, second in self.pairs:
             if self.separations[first, second] >= within or groups[first] == groups[second]:
                 continue
             sides = [groups == groups[each] for each in (first, second)]
             key = frozenset(side.tobytes() for side in sides)
             one, other = (np.flatnonzero(side[labels]) for side in sides)
-            if (
-                key in parted
-                or smooth_valley(self.prepared.rows.numbers, self.prepared.piled, one, other).z
-                > VALLEY_Z
-            ):
+            if key in parted or smooth_valley(numbers, piled, one, other).z > VALLEY_Z:
                 parted.add(key)
             else:
                 groups[sides[1]] = groups[first]
@@ -89,19 +81,15 @@ class Bells:
             if (count := len(np.unique(groups))) == 1 or (count <= most and not small.any()):
                 return np.unique(groups, return_inverse=True)[1]
             free = (groups[:, None] != groups) & (small if small.any() else ~small)[:, None]
-            first, second = np.unravel_index(
-                np.where(free, self.separations, np.inf).argmin(), free.shape
-            )
+            first, second = divmod(np.where(free, self.separations, np.inf).argmin(), self.parts)
             groups[groups == groups[first]] = groups[second]
 
     @cached_property
     def distinct(self) -> Array:
         """Each component's group, where groups are well apart or have a valley between them."""
-        joined = self._joined(np.arange(len(self.fit.components)), DISTINCT)
-        rows = len(self.prepared.rows)
-        return self.limited(
-            joined, least_share=min(max(STRAY_ROWS / rows, STRAY_SHARE / (joined.max() + 1)), 0.05)
-        )
+        joined = self._joined(np.arange(self.parts), DISTINCT)
+        stray = max(STRAY_ROWS / len(self.prepared.rows), STRAY_SHARE / (joined.max() + 1))
+        return self.limited(joined, least_share=min(stray, NEVER_STRAY))
 
     @cached_property
     def natural(self) -> Array:
@@ -119,15 +107,12 @@ class Bells:
 
     def pure_categories(self) -> list[str]:
         """Return the categories whose values have each drawn components of their own."""
-        components, pure = self.fit.components, []
-        for name, levels in self.prepared.level_spans.items():
-            odds = components.odds[:, levels] / components.odds[:, levels].sum(
-                axis=1, keepdims=True
-            )
-            missed = components.sizes @ (1 - odds.max(axis=1))
-            if missed < PURE * (components.sizes.sum() - (components.sizes @ odds).max()):
-                pure.append(name)
-        return pure
+        sizes = self.fit.components.sizes
+        return [
+            name
+            for name, odds in self._odds.items()
+            if sizes @ (1 - odds.max(axis=1)) < PURE * (sizes.sum() - (sizes @ odds).max())
+        ]
 
     @property
     def are_plain(self) -> bool:
@@ -140,21 +125,14 @@ def find_bells(
 ) -> Bells:
     rows = prepared.rows
     most = int(np.clip(len(rows) // ROWS_FOR_EACH, min(len(rows) // 3, 6) or 1, MOST_COMPONENTS))
+    is_smooth = not len(rows.levels) and not prepared.piled.any()
+    is_narrow = is_smooth and 0 < rows.numbers.shape[1] <= FEW_COLUMNS
     while True:
         start = min(start, most)
         fit = latent.search(rows, start, rng, least_rows=min(6, len(rows) / 12))
         bells = Bells(prepared, fit, len(fit.components) > CROWDED * start)
-        is_plain = (
-            0 < rows.numbers.shape[1] <= FEW_COLUMNS
-            and not len(rows.levels)
-            and not prepared.piled.any()
-        )
         # In few columns, a row of small groups looks like one long one until parts are to spare.
-        needs_more = (
-            len(fit.components) > start / 2
-            if is_plain
-            else bells.crowded and bells.groups > CROWDED * start
-        )
+        needs_more = bells.parts > start / 2 if is_narrow else bells.groups > CROWDED * start
         if start == most or not needs_more:
             return bells
         start *= 3

@@ -49,10 +49,7 @@ def choose_k(trials: list[Trial], most: int, settings: Settings) -> tuple[int, s
         )
     if not settings.choose_k and trials[0].bic is not None:
         best = min(offered, key=lambda trial: trial.bic or 0)
-        return (
-            best.k,
-            f"{best.k} segments gave the lowest BIC, which weighs fit against complexity.",
-        )
+        return best.k, f"{best.k} segments gave the lowest BIC, which rewards a simple, close fit."
     bend = elbow([trial.spread for trial in trials]) or math.inf
     k = max((each.k for each in offered if each.k <= bend), default=offered[0].k)
     if k == bend:

@@ -33,35 +33,27 @@ class Prepared:
     @property
     def level_spans(self) -> dict[str, slice]:
         """Where each category lies among the rows' levels."""
-        return Encoder(
-            tuple(each for each in self.encoder.encodings if isinstance(each, Lookup))
-        ).spans
+        lookups = tuple(each for each in self.encoder.encodings if isinstance(each, Lookup))
+        return Encoder(lookups).spans
 
     def with_one_category(self, name: str) -> "Prepared":
-        rows, levels = self.rows, self.level_spans[name]
-        rows = latent.Rows(
-            rows.numbers, rows.levels[levels], rows.overall[levels], levels.stop - levels.start - 1
-        )
-        kept = (
-            each
-            for each in self.encoder.encodings
-            if each.column.is_measure or each.column.name == name
-        )
+        span, old = self.level_spans[name], self.rows
+        freedom = span.stop - span.start - 1
+        rows = latent.Rows(old.numbers, old.levels[span], old.overall[span], freedom)
+        encodings = self.encoder.encodings
+        kept = (each for each in encodings if each.column.is_measure or each.column.name == name)
         return Prepared(Encoder(tuple(kept)), rows, self.piled)
 
     def smooth(self) -> tuple[Encoder, Array]:
         """Return the numbers that have no pile, which would draw a shape of its own."""
         curves = [each for each in self.encoder.encodings if isinstance(each, Curve)]
         kept = np.flatnonzero(~self.piled.any(axis=0))
-        return Encoder(tuple(replace(curves[at], blank=0.0) for at in kept)), self.rows.numbers[
-            :, kept
-        ]
+        encoder = Encoder(tuple(replace(curves[at], blank=0.0) for at in kept))
+        return encoder, self.rows.numbers[:, kept]
 
     def assigner(self, components: latent.Components) -> Mixture:
-        spans = self.encoder.spans
-        numbers = np.array(
-            [spans[each.name].start for each in self.encoder.columns if each.is_measure], np.intp
-        )
+        spans, columns = self.encoder.spans, self.encoder.columns
+        numbers = np.array([spans[each.name].start for each in columns if each.is_measure], np.intp)
         costs = np.zeros((len(components), self.encoder.width))
         costs[:, np.delete(np.arange(self.encoder.width), numbers)] = -2 * np.log(components.odds)
         constants = -2 * components.constants(components.sizes.sum())
@@ -78,47 +70,37 @@ def prepare(
     open_ended: bool = False,
 ) -> Prepared | None:
     """Keep the columns that could hold groups, or with no `ties` all. None if there are none."""
-    measures = [
-        each
-        for each in columns
-        if each.is_measure and (not ties or np.isnan(values[each.name]).mean() <= MOST_BLANK)
-    ]
-    found = map_blocks(
-        lambda at: straighten(
-            measures[at],
-            values[measures[at].name],
-            settings.generator(4, at),
-            len(columns) <= FEW_COLUMNS and not open_ended,
-            open_ended,
-        ),
-        range(len(measures)),
-    )
+    measures = [each for each in columns if each.is_measure]
+    if ties:
+        measures = [each for each in measures if np.isnan(values[each.name]).mean() <= MOST_BLANK]
+    keep_shapes = len(columns) <= FEW_COLUMNS and not open_ended
+
+    def straightened(at: int) -> Straightened:
+        column, rng = measures[at], settings.generator(4, at)
+        return straighten(column, values[column.name], rng, keep_shapes, open_ended)
+
+    numbers = map_blocks(straightened, range(len(measures)))
     categories = [each for each in columns if each.is_category]
     if ties:
-        found, categories = _promising(found, categories, ties)
-    lookups = [
-        _one_hot(each, values[each.name], ties.echoes.get(each.name, []) if ties else [])
-        for each in categories
-    ]
-    encoder = encoder_of(
-        [*(each.curve for each in found), *(each for each in lookups if each.width)]
-    )
-    if not encoder.encodings:
-        return None
-    count, by_name = len(values[columns[0].name]), {each.curve.column.name: each for each in found}
+        numbers, categories = _promising(numbers, categories, ties)
+    echoes = ties.echoes if ties else {}
+    lookups = [_one_hot(each, values[each.name], echoes.get(each.name, [])) for each in categories]
+    lookups = [each for each in lookups if each.width]
+    return _assembled(numbers, lookups, values) if numbers or lookups else None
+
+
+def _assembled(found: list[Straightened], lookups: list[Lookup], values: Values) -> Prepared:
+    """Lay the columns out in the encoder's order."""
+    encoder = encoder_of([*(each.curve for each in found), *lookups])
+    count, by_name = len(values[encoder.columns[0].name]), {e.curve.column.name: e for e in found}
     found = [by_name[each.name] for each in encoder.columns if each.is_measure]
     lookups = [each for each in encoder.encodings if isinstance(each, Lookup)]
     numbers = np.array([each.spread for each in found]).reshape(-1, count).T
     piled = np.array([each.piled for each in found], bool).reshape(-1, count).T
-    levels = np.vstack(
-        [np.empty((0, count)), *(each.encode(values[each.column.name]).T for each in lookups)]
-    )
-    rows = latent.Rows(
-        _filled(numbers),
-        levels.astype(np.float32, order="C"),
-        levels.mean(axis=1),
-        len(levels) - len(lookups),
-    )
+    marks = (each.encode(values[each.column.name]).T for each in lookups)
+    levels = np.vstack([np.empty((0, count)), *marks])
+    overall, freedom = levels.mean(axis=1), len(levels) - len(lookups)
+    rows = latent.Rows(_filled(numbers), levels.astype(np.float32, order="C"), overall, freedom)
     return Prepared(encoder, rows, piled)
 
 
@@ -137,9 +119,8 @@ def _promising(
 def _one_hot(column: Column, codes: Array, echoes: list[int]) -> Lookup:
     """Echoes, and levels that the sample lacks, get no axis: they say nothing either way."""
     seen = np.setdiff1d(codes, echoes)
-    return Lookup(
-        column, np.eye(column.blank + 1)[:, seen if len(seen) > 1 else []], "odds for each value"
-    )
+    axes = np.eye(column.blank + 1)[:, seen if len(seen) > 1 else []]
+    return Lookup(column, axes, "odds for each value")
 
 
 def _filled(numbers: Array) -> Array:

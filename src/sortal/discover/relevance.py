@@ -17,6 +17,7 @@ FALSE_TIES = 0.02  # the chance that a table of unrelated columns shows any tie
 SAME_RANKS = 0.99  # correlation
 SAME_LEVELS = 0.97  # the share of one column's variety that the other accounts for
 BANDED = 0.9  # of a number's variance in rank, for a category that is only its bands
+MOST_TWINS = 40  # categories that each is compared with, or wide tables would take too long
 
 
 @dataclass(frozen=True)
@@ -31,21 +32,30 @@ def ties_among(columns: list[Column], values: Values) -> Ties:
     repeats = _repeats(columns, values)
     columns = [column for column in columns if column.name not in repeats]
     strength = _strengths([_bins(column, values[column.name]) for column in columns])
-    return Ties(
-        dict(zip((each.name for each in columns), strength, strict=True)),
-        repeats,
-        _echoes(columns, values),
-    )
+    by_name = {each.name: own for each, own in zip(columns, strength, strict=True)}
+    return Ties(by_name, repeats, _echoes(columns, values))
 
 
 def ranks_of(values: Array) -> Array:
     """Return middle ranks from 0 to 1, with blanks in the middle."""
-    _, places, counts = np.unique(
-        values[known := ~np.isnan(values)], return_inverse=True, return_counts=True
-    )
+    known = ~np.isnan(values)
+    _, places, counts = np.unique(values[known], return_inverse=True, return_counts=True)
     ranks = np.full(len(values), 0.5)
     ranks[known] = ((np.cumsum(counts) - counts / 2) / max(known.sum(), 1))[places]
     return ranks
+
+
+def unit_ranks(values: Array) -> Array:
+    """Return ranks, centred and of length 1, so that a dot product is their correlation."""
+    ranks = ranks_of(values) - 0.5
+    return ranks / (np.linalg.norm(ranks) + 1e-12)
+
+
+def beyond_chance(squares: Array, freedom: Array | int, level: float) -> Array:
+    """Test chi-squared statistics, whose cube roots are nearly normal (Wilson and Hilferty)."""
+    variance = 2 / (9 * freedom)
+    scores = (np.cbrt(squares / freedom) - 1 + variance) / np.sqrt(variance)
+    return scores > NormalDist().inv_cdf(1 - level)
 
 
 def _bins(column: Column, values: Array) -> Array:
@@ -65,16 +75,12 @@ def _strengths(bins: list[Array]) -> list[float]:
     """Test every pair of columns at once, through one product of their indicators."""
     rows, bases = len(bins[0]), [_contrasts(codes) for codes in bins]
     widths = np.array([basis.shape[1] for basis in bases])
-    everything, owners = (
-        np.hstack(bases),
-        np.repeat(np.eye(len(bases), dtype=np.float32), widths, axis=0),
-    )
+    everything = np.hstack(bases)
+    owners = np.repeat(np.eye(len(bases), dtype=np.float32), widths, axis=0)
     squares = owners.T @ np.square(everything.T @ everything) @ owners * rows  # chi-squared
     freedom = np.maximum(np.outer(widths, widths), 1)
-    # Wilson and Hilferty's cube root makes chi-squared nearly normal.
-    scores = ((squares / freedom) ** (1 / 3) - 1 + 2 / (9 * freedom)) / np.sqrt(2 / (9 * freedom))
     pairs = max(len(bins) * (len(bins) - 1) / 2, 1)
-    real = (scores > NormalDist().inv_cdf(1 - FALSE_TIES / pairs)) & ~np.eye(len(bins), dtype=bool)
+    real = beyond_chance(squares, freedom, FALSE_TIES / pairs) & ~np.eye(len(bins), dtype=bool)
     shared = (squares - freedom) / rows / np.maximum(np.minimum.outer(widths, widths), 1) ** 0.5
     return (shared * real).sum(axis=1).tolist()
 
@@ -96,27 +102,20 @@ def _repeats(columns: list[Column], values: Values) -> dict[str, str]:
     rows, repeats = len(values[columns[0].name]), dict[str, str]()
     if rows < 50 or len(columns) < 4:  # with so little to go on, distinct groups look like repeats
         return repeats
-    ranks = np.array([ranks_of(values[name]) - 0.5 for name in numbers]).reshape(len(numbers), rows)
-    ranks /= np.linalg.norm(ranks, axis=1, keepdims=True) + 1e-12
+    ranks = np.array([unit_ranks(values[name]) for name in numbers]).reshape(len(numbers), rows)
     for later, earlier in np.argwhere(np.tril(np.abs(ranks @ ranks.T) > SAME_RANKS, -1)):
         if numbers[earlier] not in repeats:
             repeats.setdefault(numbers[later], numbers[earlier])
-    kept: dict[tuple[int, ...], list[str]] = {}
+    by_level_count: dict[int, list[str]] = {}
     for name in (each.name for each in columns if each.is_category):
         codes = np.unique(values[name], return_inverse=True)[1]
         sizes = np.bincount(codes)
-        explained = (
-            np.array([np.bincount(codes, each) for each in ranks]).reshape(-1, len(sizes)) ** 2
-            / sizes
-        ).sum(axis=1)
-        banded = [
-            numbers[at]
-            for at in np.flatnonzero(explained > BANDED)
-            if _is_banding(codes, ranks[at])
-        ]
-        alike = kept.setdefault((len(sizes),), [])
-        twins = (other for other in alike[:40] if _is_renaming(codes, values[other]))
-        if same := next(iter(banded), None) or next(twins, None):
+        sums = np.array([np.bincount(codes, each) for each in ranks]).reshape(-1, len(sizes))
+        suspects = np.flatnonzero((sums**2 / sizes).sum(axis=1) > BANDED)
+        banded = (numbers[at] for at in suspects if _is_banding(codes, ranks[at]))
+        alike = by_level_count.setdefault(len(sizes), [])
+        twins = (other for other in alike[:MOST_TWINS] if _is_renaming(codes, values[other]))
+        if same := next(banded, None) or next(twins, None):
             repeats[name] = repeats.get(same, same)
         else:
             alike.append(name)
@@ -126,9 +125,8 @@ def _repeats(columns: list[Column], values: Values) -> dict[str, str]:
 def _is_banding(codes: Array, ranks: Array) -> bool:
     """Say whether a number's rank, to the nearest five-hundredth, gives the code away."""
     table = cross_table(((ranks - ranks.min()) / np.ptp(ranks) * 500).astype(int), codes)
-    return len(codes) - table.max(axis=1).sum() <= (1 - SAME_LEVELS) * (
-        len(codes) - table.sum(axis=0).max()
-    )
+    missed, room = len(codes) - table.max(axis=1).sum(), len(codes) - table.sum(axis=0).max()
+    return missed <= (1 - SAME_LEVELS) * room
 
 
 def _is_renaming(codes: Array, others: Array) -> bool:

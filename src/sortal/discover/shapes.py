@@ -133,10 +133,8 @@ class Graph:
         links = links + links.T
         inverse_root = sparse.diags_array(links.sum(axis=1) ** -0.5)
         laplacian = (sparse.eye_array(count) - inverse_root @ links @ inverse_root).tocsc()
-        modes, start = (
-            min(MOST_SHAPES + 1, max(count // 10, 2)),
-            np.random.default_rng(0).random(count),
-        )
+        modes = min(MOST_SHAPES + 1, max(count // 10, 2))
+        start = np.random.default_rng(0).random(count)
         values, vectors = eigsh(laplacian, modes, sigma=-1e-5, v0=start, tol=1e-6)
         order = np.argsort(values)
         return np.maximum(values[order], 1e-9), vectors[:, order]
@@ -148,9 +146,8 @@ class Graph:
         values, vectors = self._spectra[way]
         gaps = values[1:] / values[:-1]
         k = min(k, len(gaps)) or 1 + int(np.flatnonzero(np.r_[True, gaps[1:] >= least])[-1])
-        directions = vectors[:, :k] / (
-            np.linalg.norm(vectors[:, :k], axis=1, keepdims=True) + 1e-12
-        )
+        lengths = np.linalg.norm(vectors[:, :k], axis=1, keepdims=True)
+        directions = vectors[:, :k] / (lengths + 1e-12)
         labels = kmeans(as_points(directions), k, np.random.default_rng(0), starts=3).labels
         return Shapes(self._without_strays(labels), way, float(gaps[k - 1]))
 
@@ -171,9 +168,8 @@ class Graph:
         order = np.argsort(-passes, kind="stable")
         _, firsts = np.unique((peaks[own] * len(rows) + peaks[other])[order], return_index=True)
         for edge in order[np.sort(firsts)]:
-            low, high = sorted(
-                (tops[peaks[own[edge]]], tops[peaks[other[edge]]]), key=heights.__getitem__
-            )
+            sides = tops[peaks[own[edge]]], tops[peaks[other[edge]]]
+            low, high = sorted(sides, key=heights.__getitem__)
             z = (heights[low] - passes[edge]) / error
             if z < PEAK_Z:
                 tops[tops == low] = high

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -50,9 +51,8 @@ def straighten(
     step = _step(distinct, counts)
     spread = values + (noise - 0.5) * step
     inner = sorted_known(spread)
-    how, bend, has_modes = _likeliest(
-        inner, _bends(known, step, open_ended), SHAPELY_GAIN if keep_shapes else LEAST_GAIN
-    )
+    least_gain = SHAPELY_GAIN if keep_shapes else LEAST_GAIN
+    how, bend, has_modes = _likeliest(inner, _bends(known, step, open_ended), least_gain)
     curve = _curve(column, known, inner, bend, how)
     return Straightened(curve, curve.encode(spread)[:, 0], piled, has_modes)
 
@@ -76,22 +76,24 @@ def _bends(known: Array, step: float, open_ended: bool) -> dict[str, Bend]:
             shift = max(shift, float(np.quantile(known[known > 0], 0.05)))
         bends["square root, "] = lambda values: np.sqrt(values + shift)
         bends["logarithm, "] = lambda values: np.log(values + shift)
-        top = 10.0 ** math.ceil(math.log10(known[int(0.99 * (len(known) - 1))] or 1))
-        if known[int(0.99 * (len(known) - 1))] > top / 2 and not open_ended:
-            room = max(step, 1e-4 * top)
-            bends["logit, "] = lambda values: np.log(
-                (np.minimum(values, top) + room) / (top + room - np.minimum(values, top))
-            )
+        high = known[int(0.99 * (len(known) - 1))]
+        top = 10.0 ** math.ceil(math.log10(high or 1))
+        if high > top / 2 and not open_ended:
+            bends["logit, "] = partial(_logit, top, max(step, 1e-4 * top))
     if shortened := tail_bend(known)[0]:
         bends[FITTED] = shortened
     return bends
 
 
+def _logit(top: float, room: float, values: Array) -> Array:
+    held = np.minimum(values, top)
+    return np.log((held + room) / (top + room - held))
+
+
 def _likeliest(known: Array, bends: dict[str, Bend], least_gain: float) -> tuple[str, Bend, bool]:
     """Fit a few bells to quantiles under each transform, counting how it stretches the axis."""
-    points = known[
-        np.rint(np.linspace(0.008, 0.992, min(POINTS, len(known))) * (len(known) - 1)).astype(int)
-    ]
+    shares = np.linspace(0.008, 0.992, min(POINTS, len(known)))
+    points = known[np.rint(shares * (len(known) - 1)).astype(int)]
     nudge = 1e-7 * (np.abs(points) + np.ptp(points))
     bent = np.array([bend(points) for bend in bends.values()])
     slopes = (np.array([bend(points + nudge) for bend in bends.values()]) - bent) / nudge

@@ -19,32 +19,37 @@ NEIGHBOURS = 7
 
 class Valley(NamedTuple):
     z: float  # how many standard errors the count in it lies below the lower peak's
-    ratio: float
-    separation: float  # the distance between the groups' means, in deviations
+    ratio: float  # its density, over that peak's
 
 
-NONE = Valley(0.0, 1.0, 0.0)
+NONE = Valley(0.0, 1.0)
+
+
+def near_pairs(distances: Array, neighbours: int) -> list[tuple[int, int]]:
+    """Pair each with its few nearest. Every pair comes once, its lower number first."""
+    nearest = np.argsort(distances, axis=1, kind="stable")[:, : neighbours + 1].tolist()
+    pairs = ((own, other) for own, others in enumerate(nearest) for other in others if other != own)
+    return sorted({(min(pair), max(pair)) for pair in pairs})
 
 
 def fisher_axis(first: Array, second: Array) -> Array:
     """Return the direction along which two sets of rows are best told apart."""
     columns = first.shape[1]
-    within = sum(
-        (each - each.mean(axis=0)).T @ (each - each.mean(axis=0)) / len(each)
-        for each in (first, second)
-    )
+    centred = (each - each.mean(axis=0) for each in (first, second))
+    within = sum(each.T @ each / len(each) for each in centred)
     # With few rows for the columns, an exact axis would find a gap in anything.
     doubt = min(columns / min(len(first), len(second)) / 2, 1)
     within = within + np.diag(np.diagonal(within) * doubt + 1e-9)
     return np.linalg.solve(within, second.mean(axis=0) - first.mean(axis=0))
 
 
-def valley_between(first: Array, second: Array, axis: Array | None = None) -> Valley:
+def valley_between(first: Array, second: Array) -> Valley:
     if not first.shape[1] or min(len(first), len(second)) < 3:
         return NONE
-    axis = fisher_axis(first, second) if axis is None else axis
+    axis = fisher_axis(first, second)
     ends = np.sort(first @ axis), np.sort(second @ axis)
     middles = [each[len(each) // 2] for each in ends]
+    # The middle two thirds of a bell span 1.93 deviations.
     widths = [(each[len(each) * 5 // 6] - each[len(each) // 6]) / 1.93 + 1e-12 for each in ends]
     line, places = np.sort(np.concatenate(ends)), np.linspace(middles[0], middles[1], PLACES)
     reach = np.array(WINDOWS)[:, None] * np.sqrt(np.prod(widths)) / 2
@@ -54,10 +59,8 @@ def valley_between(first: Array, second: Array, axis: Array | None = None) -> Va
     ratios = counts / np.maximum(peaks, 1)
     scores = (peaks - counts) / np.sqrt(np.maximum(peaks + counts, 1)) * (ratios < SHALLOWEST)
     best = np.unravel_index(scores.argmax(), scores.shape)
-    separation = abs(middles[1] - middles[0]) / np.sqrt(np.mean(np.square(widths)))
-    return Valley(
-        float(scores[best]), float(ratios[best]) if scores[best] else 1.0, float(separation)
-    )
+    ratio = float(ratios[best]) if scores[best] else 1.0
+    return Valley(float(scores[best]), ratio)
 
 
 def smooth_valley(
@@ -69,10 +72,9 @@ def smooth_valley(
     free = np.maximum(piled[first].mean(axis=0), piled[second].mean(axis=0)) < MOSTLY_PILED
     one, other = numbers[first][:, free], numbers[second][:, free]
     if without_best and free.any():
-        alone = (one.mean(axis=0) - other.mean(axis=0)) ** 2 / (
-            one.var(axis=0) + other.var(axis=0) + 1e-12
-        )
-        one, other = (np.delete(each, alone.argmax(), axis=1) for each in (one, other))
+        gaps, variances = one.mean(axis=0) - other.mean(axis=0), one.var(axis=0) + other.var(axis=0)
+        best = np.argmax(gaps**2 / (variances + 1e-12))
+        one, other = (np.delete(each, best, axis=1) for each in (one, other))
     return valley_between(one, other)
 
 
@@ -86,24 +88,14 @@ def natural_groups(
     """
     members = [np.flatnonzero(labels == each) for each in range(k)]
     means = group_means(numbers[labels >= 0], labels[labels >= 0], k)
-    order = np.argsort(np.square(means[:, None] - means).sum(axis=2), axis=1, kind="stable")
-    pairs = sorted(
-        {
-            (min(own, other), max(own, other))
-            for own in range(k)
-            for other in order[own, 1 : NEIGHBOURS + 1]
-        }
-    )
     groups, valleys = np.arange(k), {}
-    for first, second in pairs:
+    for first, second in near_pairs(np.square(means[:, None] - means).sum(axis=2), NEIGHBOURS):
         sides = numbers, piled, members[first], members[second]
         valleys[first, second] = valley = smooth_valley(*sides)
         is_real = valley.z > NATURAL_Z or (valley.z > NATURAL_Z - 1 and valley.ratio < EMPTY)
-        if not is_real or (
-            is_strict and smooth_valley(*sides, without_best=True).z < NATURAL_Z - 1
-        ):
+        if is_real and is_strict:
+            is_real = smooth_valley(*sides, without_best=True).z >= NATURAL_Z - 1
+        if not is_real:
             groups[groups == groups[second]] = groups[first]
-    between = [
-        valley for (first, second), valley in valleys.items() if groups[first] != groups[second]
-    ]
+    between = [each for (one, other), each in valleys.items() if groups[one] != groups[other]]
     return np.unique(groups, return_inverse=True)[1], max(between, default=NONE)

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from sortal.compute.arrays import Array
 from sortal.explain.figures import as_date, in_units, level_label, percent, shortened
 from sortal.explain.portraits import QUANTILES
 from sortal.explain.profile import Histogram, Profile
@@ -32,7 +33,7 @@ def _numbers(histogram: Histogram, k: int) -> dict[str, Any]:
     boxes = np.array([histogram.quantiles(at, *QUANTILES.values()) for at in range(k)])
     cells = [in_units(middle, column) for middle in boxes[:, 2]]
 
-    def drawn(value: float) -> Any:
+    def drawn(value: float) -> str | float | None:
         if not np.isfinite(value):
             return None
         return str(as_date(value)) if column.unit == "date" else float(f"{value:.6g}")
@@ -58,13 +59,10 @@ def _levels(histogram: Histogram, k: int) -> dict[str, Any]:
     column, overall = histogram.column, histogram.overall.shares(0)
     shares = np.array([histogram.shares(at) for at in range(k)])
     heat = (shares - overall) / np.sqrt(np.maximum(overall * (1 - overall), 0.05))
-    telling = (
-        int((histogram.counts[:k].sum(axis=1) @ heat**2).argmax())
-        if column.yes is None
-        else column.yes
-    )
+    most_uneven = int((histogram.counts[:k].sum(axis=1) @ heat**2).argmax())
+    telling = most_uneven if column.yes is None else column.yes
 
-    def commonest(own: Any) -> str:
+    def commonest(own: Array) -> str:
         code = int(own.argmax()) if column.yes is None else column.yes
         label = shortened(level_label(column, code), 22)
         is_numeral = label[:1].isdigit()  # "66% 3" would read as one figure
@@ -76,9 +74,8 @@ def _levels(histogram: Histogram, k: int) -> dict[str, Any]:
         for code in drawn
     ]
     if np.count_nonzero(overall) > DRAWN_LEVELS:
-        bars.append(
-            {"label": "all others", "shares": (1 - shares[:, drawn].sum(axis=1)).round(4).tolist()}
-        )
+        rest = 1 - shares[:, drawn].sum(axis=1)
+        bars.append({"label": "all others", "shares": rest.round(4).tolist()})
     telling_label = shortened(level_label(column, telling), 20)
     return {
         "cells": [commonest(own) for own in shares],

@@ -34,9 +34,8 @@ class Dialect:
         """Keep a name that is sound SQL as it was typed, and quote any other whole."""
         try:
             table = exp.to_table(name, dialect=self.name)
-            if table.sql(self.name) == name and all(
-                isinstance(part, exp.Identifier) for part in table.parts
-            ):
+            is_plain = all(isinstance(part, exp.Identifier) for part in table.parts)
+            if is_plain and table.sql(self.name) == name:
                 return name if "." in name or name.upper() not in RESERVED else self.column(name)
         except (sqlglot.errors.SqlglotError, ValueError):
             pass
@@ -71,7 +70,9 @@ DIALECTS = {
             "THEN CAST({0} AS REAL) END",
             "(JULIANDAY({0}) - 2440587.5)",
             "(JULIANDAY({0}) - 2451544.5) * 24",
-            *("MIN", "MAX", " LIMIT -1 OFFSET 0"),
+            least="MIN",
+            greatest="MAX",
+            fence=" LIMIT -1 OFFSET 0",
         ),
         Dialect(
             "bigquery",

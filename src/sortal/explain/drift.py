@@ -4,13 +4,12 @@ A change is reported only if it is both too large for chance and large enough to
 keeps small batches quiet, and the second large ones.
 """
 
-import math
-from statistics import NormalDist
 from typing import Any
 
 import numpy as np
 
 from sortal.compute.arrays import Array
+from sortal.discover.relevance import beyond_chance
 from sortal.explain.figures import in_units, level_label, percent
 from sortal.model.baseline import Baseline, Shape
 from sortal.table.columns import Column
@@ -73,10 +72,7 @@ def _beats_chance(table: Array, level: float) -> bool:
     # A bin that is nearly empty in both rows adds less than chance, not more, and needs none.
     thin = (1 / np.maximum(bins, total / rows.min())).sum()
     statistic /= 1 + max((total * (1 / rows).sum() - 1) * (thin - 1 / total), 0) / (6 * freedom)
-    # Wilson and Hilferty: the cube root of a chi-squared variable is close to normal.
-    variance = 2 / (9 * freedom)
-    score = (np.cbrt(statistic / freedom) - 1 + variance) / math.sqrt(variance)
-    return bool(score > NormalDist().inv_cdf(1 - level))
+    return bool(beyond_chance(statistic, freedom, level))
 
 
 def _in_words(shape: Shape, new: Array) -> str:

@@ -1,6 +1,7 @@
 """Values as a reader would write them, in their column's own units."""
 
 import math
+from collections.abc import Iterable
 from datetime import date, datetime, timedelta
 
 from sortal.table.columns import Column
@@ -82,6 +83,10 @@ def shortened(text: str, most: int = LONGEST_LABEL) -> str:
 
 def listed(parts: list[str], last: str = "and") -> str:
     return f" {last} ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
+
+
+def any_of(phrases: Iterable[str]) -> str:
+    return listed([f"“{each}”" for each in phrases], "or")
 
 
 def counted(count: int, noun: str) -> str:

@@ -22,17 +22,14 @@ def flat_map(encoder: Encoder, matrix: Array, values: Values, segments: Array) -
     """Return the first rows' places, the axes' titles, and the share of the spread on show."""
     matrix, segments = np.nan_to_num(matrix[:MAP_ROWS]).astype(np.float64), segments[:MAP_ROWS]
     columns = encoder.columns
-    if len(columns) == len(encoder.encodings) == 2 and all(
-        column.kind == "number" for column in columns
-    ):
+    if len(encoder.encodings) == 2 and [each.kind for each in columns] == ["number"] * 2:
         x, y = (values[column.name][:MAP_ROWS] for column in columns)
         return _points(x, y, segments, [column.name for column in columns], None)
     matrix -= matrix.mean(axis=0)
     means = group_means(matrix, segments + 1)[segments + 1]
     kept = np.argsort(-means.var(axis=0), kind="stable")[:MAP_WIDTH]
-    scatter = (
-        means[:, kept].T @ means[:, kept] + WITHIN_WEIGHT * matrix[:, kept].T @ matrix[:, kept]
-    )
+    between, rows = means[:, kept], matrix[:, kept]
+    scatter = between.T @ between + WITHIN_WEIGHT * rows.T @ rows
     axes = np.zeros((matrix.shape[1], 2))
     axes[kept, : len(kept)] = np.linalg.eigh(scatter)[1][:, ::-1][:, :2]
     axes *= np.sign(axes[np.abs(axes).argmax(axis=0), [0, 1]])

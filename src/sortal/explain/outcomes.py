@@ -5,8 +5,8 @@ from typing import Any
 
 from sortal.explain.figures import in_units, level_label, percent
 from sortal.explain.profile import Histogram
+from sortal.metrics.experiments import Z
 
-Z = 1.959964
 MOST_LEVELS = 4
 
 

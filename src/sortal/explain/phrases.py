@@ -1,14 +1,12 @@
 """The phrases that tell a segment's texts from the rest."""
 
-from dataclasses import dataclass
-
 import numpy as np
 import polars as pl
 
 from sortal.compute.arrays import Array
-from sortal.explain.figures import listed
-from sortal.explain.rules import quoted_name, quoted_text
-from sortal.table.columns import Column, as_text
+from sortal.explain.figures import any_of
+from sortal.explain.rules import Mentions
+from sortal.table.columns import Column
 from sortal.table.words import words_in
 
 CANDIDATES, MOST_PHRASES = 25, 4
@@ -17,65 +15,38 @@ LEAST_GAIN = 0.02
 END_ROWS = 150
 
 
-@dataclass(frozen=True)
-class Mentions:
-    """The text holds any of these phrases, in any case."""
-
-    column: Column
-    phrases: tuple[str, ...]
-
-    def holds(self, block: pl.DataFrame) -> Array:
-        text = as_text(block[self.column.name]).str.to_lowercase()
-        return text.str.contains_any(list(self.phrases)).fill_null(False).to_numpy()
-
-    def sql(self, _: pl.DataType) -> str:
-        tests = (
-            f"LOWER({quoted_name(self.column.name)}) LIKE {quoted_text(f'%{each}%')}"
-            for each in self.phrases
-        )
-        return f"({' OR '.join(tests)})"
-
-    def words(self) -> str:
-        return f"{self.column.name} mentions {listed([f'“{each}”' for each in self.phrases], 'or')}"
-
-
 def telling_phrases(
     column: Column, texts: Array, segments: Array, k: int
 ) -> list[tuple[list[str], Mentions | None]]:
     """Return, for each segment, its most telling phrases, and the few that pick it out best."""
     lowered = pl.Series(list(texts), dtype=pl.String).str.to_lowercase()
-    words = (
-        words_in(lowered).to_frame("phrase").with_row_index("row").explode("phrase").drop_nulls()
-    )
-    pairs = words.with_columns(
-        pl.when(pl.col("row") == pl.col("row").shift(-1)).then(
-            pl.col("phrase") + " " + pl.col("phrase").shift(-1)
-        )
-    )
-    found = pl.concat([words, pairs.drop_nulls()]).unique()
-    found = found.with_columns(segment=pl.Series(segments).gather(found["row"])).filter(
-        pl.col("segment") >= 0
-    )
-    counts = (
-        found.group_by("segment", "phrase")
-        .len("own")
-        .with_columns(everyone=pl.col("own").sum().over("phrase"))
-    )
+    counts = _counts(lowered, segments)
     sizes = pl.Series(np.bincount(segments + 1, minlength=k + 1)[1:]).gather(counts["segment"])
-    counts = counts.with_columns(
-        score=2 * pl.col("own") / (pl.col("everyone") + sizes)
-        - sizes / len(texts) * pl.col("everyone") / len(texts)
-    )
-    counts = counts.filter(pl.col("own") >= min(LEAST_ROWS, max(len(texts) // (4 * k), 2))).sort(
-        -pl.col("score"), "phrase"
-    )
-    best = (
-        counts.filter(segment=segment)["phrase"].head(CANDIDATES).to_list() for segment in range(k)
-    )
+    # The F-score of "mentions it" as a rule for the segment, less a charge for being common.
+    own, everyone = pl.col("own"), pl.col("everyone")
+    score = 2 * own / (everyone + sizes) - sizes / len(texts) * everyone / len(texts)
+    least = min(LEAST_ROWS, max(len(texts) // (4 * k), 2))
+    counts = counts.with_columns(score=score).filter(own >= least).sort(-pl.col("score"), "phrase")
+    best = (counts.filter(segment=at)["phrase"].head(CANDIDATES).to_list() for at in range(k))
     return [
         (_distinct(phrases), _rule(column, lowered, segments == segment, phrases))
         for segment, phrases in enumerate(best)
     ]
+
+
+def _counts(texts: pl.Series, segments: Array) -> pl.DataFrame:
+    """Count the texts with each word, or pair of words: a segment's `own`, and `everyone`'s."""
+    row, phrase = pl.col("row"), pl.col("phrase")
+    words = words_in(texts).to_frame("phrase").with_row_index("row").explode("phrase").drop_nulls()
+    pairs = words.with_columns(pl.when(row == row.shift(-1)).then(phrase + " " + phrase.shift(-1)))
+    found = pl.concat([words, pairs.drop_nulls()]).unique()
+    return (
+        found.with_columns(segment=pl.Series(segments).gather(found["row"]))
+        .filter(pl.col("segment") >= 0)
+        .group_by("segment", "phrase")
+        .len("own")
+        .with_columns(everyone=pl.col("own").sum().over("phrase"))
+    )
 
 
 def axis_phrases(column: Column, texts: Array, places: Array) -> str:
@@ -83,7 +54,7 @@ def axis_phrases(column: Column, texts: Array, places: Array) -> str:
     order, size = np.argsort(places, kind="stable"), min(len(places) // 5 + 1, END_ROWS)
     ends = np.r_[order[-size:], order[:size]]
     high, low = (
-        listed([f"“{each}”" for each in phrases[:3]], "or") or "nothing in particular"
+        any_of(phrases[:3]) or "nothing in particular"
         for phrases, _ in telling_phrases(column, texts[ends], np.repeat([0, 1], size), 2)
     )
     return f"At high values {column.name} mentions {high}; at low ones, {low}."

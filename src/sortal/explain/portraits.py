@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from sortal.compute.arrays import Array
-from sortal.explain.figures import listed
+from sortal.explain.figures import any_of
 from sortal.explain.outcomes import outcome_entries
 from sortal.explain.phrases import telling_phrases
 from sortal.explain.profile import Bins, Histogram, Profile
@@ -64,19 +64,14 @@ def names_of(
     names: list[str] = []
     for number, portrait in enumerate(portraits, 1):
         options = [", ".join(portrait.phrases[:count]).capitalize() for count in (2, 3, 4)]
-        names.append(
-            next(
-                each
-                for each in (*options, f"{options[0] or 'Other texts'} {number}")
-                if each and each not in (*names, *taken)
-            )
-        )
+        options.append(f"{options[0] or 'Other texts'} {number}")
+        names.append(next(each for each in options if each and each not in (*names, *taken)))
     return names
 
 
 def _sentence(portrait: Portrait, profile: Profile, segment: int) -> str:
     if portrait.phrases:
-        return f"They often mention {listed([f'“{each}”' for each in portrait.phrases], 'or')}."
+        return f"They often mention {any_of(portrait.phrases)}."
     return sentence(portrait.traits, profile, segment)
 
 

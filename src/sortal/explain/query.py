@@ -56,16 +56,16 @@ def stacked(layers: list[Layer], table: str, dialect: Dialect) -> str:
         query = ""
         for depth, layer in enumerate(layers):
             below = f"\n  FROM ({query}{dialect.fence}) AS step{depth}" if query else ""
-            query = f"SELECT\n    {listed(layer)}{below}"
+            query = f"SELECT\n    {select_list(layer)}{below}"
         return f"SELECT t.*, ({query}) AS {name}\nFROM {table} AS t"
     for layer in layers[:-1]:
-        table = f"(SELECT t.*,\n    {listed(layer)}\n  FROM {table} AS t)"
+        table = f"(SELECT t.*,\n    {select_list(layer)}\n  FROM {table} AS t)"
     hidden = ", ".join(each for layer in layers[:-1] for each in layer)
     shown = f"* {dialect.excluding} ({hidden})" if hidden else "*"
     return f"SELECT {shown}, {segment} AS {name}\nFROM {table} AS t"
 
 
-def listed(layer: Layer) -> str:
+def select_list(layer: Layer) -> str:
     return ",\n    ".join(f"{expression} AS {name}" for name, expression in layer.items())
 
 
@@ -81,9 +81,8 @@ def value_of(column: Column, cell: str, dialect: Dialect) -> str:
         )
         cases = " ".join([f"WHEN {cell} IS NULL THEN {column.blank}", *tests])
         return f"CASE {cases} ELSE {column.other} END"
-    value = {"date": dialect.days, "time": dialect.hours}.get(column.unit, dialect.number).format(
-        cell
-    )
+    pattern = {"date": dialect.days, "time": dialect.hours}.get(column.unit, dialect.number)
+    value = pattern.format(cell)
     for stand_in in column.stand_ins:
         value = f"NULLIF({value}, {real(stand_in)})"
     return value
@@ -95,13 +94,8 @@ def _spellings(column: Column, code: int) -> set[str]:
     texts = {text.strip(" ") for text in column.levels[code].spellings}
     keys = {level_key(text) for text in texts}
     whole = {f"{key}.0" for key in keys if key.removeprefix("-").isdecimal()}
-    # SQLite lowers only ASCII letters.
-    return (
-        {text.lower() for text in texts}
-        | {text.translate(_ASCII_LOWER) for text in texts}
-        | keys
-        | whole
-    )
+    as_sqlite_lowers = {text.translate(_ASCII_LOWER) for text in texts}
+    return {text.lower() for text in texts} | as_sqlite_lowers | keys | whole
 
 
 def real(number: float) -> str:
@@ -112,28 +106,22 @@ def real(number: float) -> str:
 
 
 def _encoded(encoder: Encoder, cells: list[str]) -> list[Layer]:
-    layers = _encoded(encoder.source, cells) if encoder.source else []
-    names = (
-        [f"p{int(each.column.name.removeprefix('dim_')) - 1}__" for each in encoder.encodings]
-        if layers
-        else cells
-    )
+    layers: list[Layer] = []
+    if encoder.source:
+        layers = _encoded(encoder.source, cells)
+        dims = {f"dim_{number}": name for number, name in enumerate(layers[-1], 1)}
+        cells = [dims[each.column.name] for each in encoder.encodings]
     axes: list[str] = []
-    for encoding, cell in zip(encoder.encodings, names, strict=True):
-        axes += [_curve(encoding, cell)] if isinstance(encoding, Curve) else _lookup(encoding, cell)  # type: ignore[arg-type]
+    for encoding, cell in zip(encoder.encodings, cells, strict=True):
+        if isinstance(encoding, Curve):
+            axes.append(_curve(encoding, cell))
+        elif isinstance(encoding, Lookup):  # `obstacle` has ruled text out
+            axes += _lookup(encoding, cell)
     layers.append({f"e{at}__": axis for at, axis in enumerate(axes)})
     if encoder.projection is not None:
-        shifts = (
-            np.zeros(encoder.width)
-            if encoder.centre is None
-            else -encoder.centre @ encoder.projection
-        )
-        layers.append(
-            {
-                f"p{at}__": _sum(layers[-1], *each)
-                for at, each in enumerate(zip(encoder.projection.T, shifts, strict=True))
-            }
-        )
+        centre = np.zeros(len(axes)) if encoder.centre is None else encoder.centre
+        sums = (_sum(layers[-1], each, -centre @ each) for each in encoder.projection.T)
+        layers.append({f"p{at}__": each for at, each in enumerate(sums)})
     return layers
 
 
@@ -154,19 +142,18 @@ def _lookup(lookup: Lookup, cell: str) -> list[str]:
     for axis in lookup.vectors.T:
         values, counts = np.unique(axis, return_counts=True)
         usual = values[counts.argmax()]
-        others = " ".join(
-            f"WHEN {code} THEN {real(axis[code])}" for code in np.flatnonzero(axis != usual)
-        )
-        expressions.append(
-            f"CASE {cell} {others} ELSE {real(usual)} END" if others else real(usual)
-        )
+        codes = np.flatnonzero(axis != usual)
+        cases = " ".join(f"WHEN {code} THEN {real(axis[code])}" for code in codes)
+        expressions.append(f"CASE {cell} {cases} ELSE {real(usual)} END" if cases else real(usual))
     return expressions
 
 
-def _sum(terms: Iterable[str], weights: Array, constant: float = 0.0) -> str:
-    parts = [
-        f"{real(weight)} * {term}" for term, weight in zip(terms, weights, strict=True) if weight
-    ]
+def _sum(terms: Iterable[str], weights: Array | None = None, constant: float = 0.0) -> str:
+    parts = list(terms)
+    if weights is not None:
+        parts = [
+            f"{real(each)} * {term}" for term, each in zip(parts, weights, strict=True) if each
+        ]
     parts += [real(constant)] * bool(constant or not parts)
     while len(parts) > MOST_ARGUMENTS:  # in brackets, since parsers limit an expression's depth
         parts = [f"({' + '.join(parts[at : at + 30])})" for at in range(0, len(parts), 30)]
@@ -183,13 +170,7 @@ def _centre_costs(assigner: Centres, axes: list[str]) -> list[str]:
     """Leave out the part of each distance that is the same for all centres."""
     centres = assigner.centres.astype(np.float64)
     if assigner.metric == "manhattan":
-        return [
-            _sum(
-                (f"ABS({axis} - {real(at)})" for axis, at in zip(axes, centre, strict=True)),
-                np.ones(len(axes)),
-            )
-            for centre in centres
-        ]
+        return [_sum(map("ABS({} - {})".format, axes, map(real, centre))) for centre in centres]
     if assigner.metric == "cosine":
         return [_sum(axes, -centre / (np.linalg.norm(centre) or 1)) for centre in centres]
     return [_sum(axes, -2 * centre, centre @ centre) for centre in centres]
@@ -198,28 +179,22 @@ def _centre_costs(assigner: Centres, axes: list[str]) -> list[str]:
 def _mixture_costs(mixture: Mixture, axes: list[str], dialect: Dialect) -> list[str]:
     numbers, costs = [axes[at] for at in mixture.numbers], []
     blanks = [f"CASE WHEN {each} IS NULL THEN 1 ELSE 0 END" for each in numbers]
-    for own, (means, factor, precision) in enumerate(
-        zip(mixture.means, mixture.factors, mixture.precisions, strict=True)
-    ):
-        gaps = [
-            f"COALESCE({each} - {real(mean)}, 0)" for each, mean in zip(numbers, means, strict=True)
-        ]
-        squared = _sum(
-            (f"POWER({_sum(gaps, column)}, 2)" for column in factor.T), np.ones(len(gaps))
-        )
-        reliefs = [
-            f"CASE WHEN {each} IS NULL THEN POWER({_sum(gaps, row / row[at] ** 0.5)}, 2) ELSE 0 END"
-            for at, (each, row) in enumerate(zip(numbers, precision, strict=True))
-        ]
-        squared = f"({squared} - {_extreme(dialect.greatest, reliefs or ['0'])})"
-        if mixture.tails:
-            squared = (
-                f"{real(mixture.tails + len(numbers))} * LN(1 + {squared} / {real(mixture.tails)})"
-            )
-        rest = _sum(
-            [*axes, *blanks],
-            np.r_[mixture.level_costs[own], mixture.blank_costs[own]],
-            mixture.constants[own],
-        )
-        costs.append(f"{squared} + {rest}")
+    for own, constant in enumerate(mixture.constants):
+        squared = _squared_gap(mixture, own, numbers, dialect)
+        if tails := mixture.tails:
+            squared = f"{real(tails + len(numbers))} * LN(1 + {squared} / {real(tails)})"
+        weights = np.r_[mixture.level_costs[own], mixture.blank_costs[own]]
+        costs.append(f"{squared} + {_sum([*axes, *blanks], weights, constant)}")
     return costs
+
+
+def _squared_gap(mixture: Mixture, own: int, numbers: list[str], dialect: Dialect) -> str:
+    """Return the squared distance to one component, less the share of the blank that has most."""
+    means = map(real, mixture.means[own])
+    gaps = [f"COALESCE({each} - {mean}, 0)" for each, mean in zip(numbers, means, strict=True)]
+    squared = _sum(f"POWER({_sum(gaps, column)}, 2)" for column in mixture.factors[own].T)
+    reliefs = [
+        f"CASE WHEN {each} IS NULL THEN POWER({_sum(gaps, row / row[at] ** 0.5)}, 2) ELSE 0 END"
+        for at, (each, row) in enumerate(zip(numbers, mixture.precisions[own], strict=True))
+    ]
+    return f"({squared} - {_extreme(dialect.greatest, reliefs or ['0'])})"

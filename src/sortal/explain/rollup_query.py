@@ -1,7 +1,7 @@
 """Render the roll-up of a log as SQL, step for step as `table/rollup.py` computes it."""
 
 from sortal.explain.dialects import Dialect
-from sortal.explain.query import listed, value_of
+from sortal.explain.query import select_list, value_of
 from sortal.table.cells import BLANKS
 from sortal.table.rollup import CANCELLED, RollUp
 
@@ -9,8 +9,8 @@ from sortal.table.rollup import CANCELLED, RollUp
 def customers_query(rollup: RollUp, table: str, as_of: int | None, dialect: Dialect) -> str:
     """Return the WITH clause that ends in `sortal_customers`. No `as_of` means the log's end."""
     end = "(SELECT MAX(line_day) FROM sortal_lines)" if as_of is None else as_of
-    counts = f"is_return = 0 AND is_void = 0 AND line_day > as_of - {rollup.window}"
     inside = f"line_day > as_of - {rollup.window}"
+    counts = f"is_return = 0 AND is_void = 0 AND {inside}"
     totals = {
         "as_of": "MAX(as_of)",
         "last_day": "MAX(CASE WHEN is_return = 0 AND is_void = 0 THEN line_day END)",
@@ -39,11 +39,11 @@ def customers_query(rollup: RollUp, table: str, as_of: int | None, dialect: Dial
     for at, trait in enumerate(rollup.traits):
         totals[f"trait{at}"] = f"MAX(trait{at})"
         figures.setdefault(trait.name, f"trait{at}")
-    shown = listed({dialect.column(name): figures[name] for name in rollup.names})
-    lines = listed(_line_columns(rollup, dialect))
+    shown = select_list({dialect.column(name): figures[name] for name in rollup.names})
+    lines = select_list(_line_columns(rollup, dialect))
     return (
         f"WITH sortal_lines AS (SELECT\n    {lines}\n  FROM {table} AS l),\n"
-        f"sortal_totals AS (SELECT\n    customer,\n    {listed(totals)}\n"
+        f"sortal_totals AS (SELECT\n    customer,\n    {select_list(totals)}\n"
         f"  FROM (SELECT sortal_lines.*, {end} AS as_of FROM sortal_lines) AS dated\n"
         "  WHERE customer IS NOT NULL AND line_day <= as_of GROUP BY customer),\n"
         f"sortal_customers AS (SELECT\n    {shown}\n  FROM sortal_totals)\n"
@@ -66,26 +66,20 @@ def _line_columns(rollup: RollUp, dialect: Dialect) -> dict[str, str]:
         for part in ("date", "amount", "quantity", "price")
         if (each := getattr(rollup, part))
     }
-    day, units = (
-        f"FLOOR({values['date']} + 1e-9)",
-        f"COALESCE({values.get('quantity', '1e0')}, 1e0)",
-    )
-    amount = (
-        f"COALESCE({values['amount']}, 0e0)"
-        if rollup.amount
-        else f"{units} * COALESCE({values.get('price', '0e0')}, 0e0)"
-    )
-    by_day = f"'day ' || {dialect.text.format(day)}"
-    void = (
-        f"LOWER({text(rollup.status)}) IN ({', '.join(map(dialect.literal, CANCELLED))})"
-        if rollup.status
-        else "1 = 0"
-    )
+    day = f"FLOOR({values['date']} + 1e-9)"
+    units = f"COALESCE({values.get('quantity', '1e0')}, 1e0)"
+    amount = f"{units} * COALESCE({values.get('price', '0e0')}, 0e0)"
+    if rollup.amount:
+        amount = f"COALESCE({values['amount']}, 0e0)"
+    order, void = day, "1 = 0"
+    if rollup.order:
+        by_day = f"'day ' || {dialect.text.format(day)}"
+        order = f"COALESCE({filled(rollup.order, text(rollup.order))}, {by_day})"
+    if rollup.status:
+        void = f"LOWER({text(rollup.status)}) IN ({', '.join(map(dialect.literal, CANCELLED))})"
     columns = {
         "customer": filled(rollup.customer, cell(rollup.customer)),
-        "line_order": f"COALESCE({filled(rollup.order, text(rollup.order))}, {by_day})"
-        if rollup.order
-        else day,
+        "line_order": order,
         "line_day": day,
         "units": units,
         "amount": amount,

@@ -5,7 +5,6 @@ import numpy as np
 from sortal.compute.arrays import Array
 from sortal.table.columns import Column
 
-MOST_CUTS = 120
 GRIDS = (8, 24, 80)  # parts to cut the rows into; the finer, the less round a cut can be
 WIDEST_GAPS = 8
 

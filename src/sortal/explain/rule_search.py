@@ -1,6 +1,7 @@
 """Find, for each segment, the short rule that picks it out best: a beam search on the F-score."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -31,6 +32,9 @@ class _Test(NamedTuple):
     cost: float
 
 
+_Scored = tuple[float, list[_Test]]  # a rule, after its F-score less its costs
+
+
 @dataclass(frozen=True)
 class _Binned:
     columns: list[Column]
@@ -42,11 +46,8 @@ class _Binned:
 def find_rules(columns: list[Column], sample: Sample, segments: Array, k: int) -> list[Rule]:
     sample = sample.head(max(RULE_ROWS, 200 * k))
     binned = _bin(columns, sample)
-    found = map_blocks(
-        lambda segment: _search(binned, segments[: len(sample)] == segment),
-        range(k),
-        "Finding rules",
-    )
+    members = [segments[: len(sample)] == segment for segment in range(k)]
+    found = map_blocks(partial(_search, binned), members, "Finding rules")
     return [Rule(tuple(_condition(binned, test, sample) for test in tests)) for tests in found]
 
 
@@ -66,7 +67,7 @@ def _bin(columns: list[Column], sample: Sample) -> _Binned:
 
 
 def _search(binned: _Binned, member: Array) -> list[_Test]:
-    def extensions(tests: list[_Test], count: int) -> list[tuple[float, list[_Test]]]:
+    def extensions(tests: list[_Test], count: int) -> list[_Scored]:
         covered = np.ones(len(member), bool)
         for test in tests:
             covered &= test.passes[binned.bins[test.place]]
@@ -78,9 +79,8 @@ def _search(binned: _Binned, member: Array) -> list[_Test]:
     beam = extensions([], MOST_COLUMNS)
     if len(places) > MOST_COLUMNS:
         places = np.unique([tests[0].place for _, tests in beam])
-    best: tuple[float, list[_Test]] = max(
-        [(2 * member.mean() / (1 + member.mean()), []), *beam[:1]], key=_score
-    )
+    no_rule: _Scored = 2 * member.mean() / (1 + member.mean()), []
+    best = max([no_rule, *beam[:1]], key=_score)
     for _ in range(MOST_CONDITIONS - 1):
         longer = [each for _, tests in beam[:BEAM] for each in extensions(tests, BEAM)]
         distinct = {
@@ -98,7 +98,7 @@ def _search(binned: _Binned, member: Array) -> list[_Test]:
     return sorted(best[1], key=lambda test: (test.place, test.passes[0]))
 
 
-def _score(scored: tuple[float, object]) -> float:
+def _score(scored: _Scored) -> float:
     return scored[0]
 
 
@@ -141,9 +141,8 @@ def _level_order(column: Column, hits: Array, covered: Array) -> tuple[Array, Ar
     listed = np.where(np.cumsum(order[:count] == column.other), count - taken, taken)
     if not covered[column.other]:
         listed = np.minimum(listed, np.maximum(column.other - taken, 0))
-    costs[:count] = np.where(
-        (listed > 0) & (listed <= MOST_LISTED), LEVEL_COST * (listed - 1), np.inf
-    )
+    is_sayable = (listed > 0) & (listed <= MOST_LISTED)
+    costs[:count] = np.where(is_sayable, LEVEL_COST * (listed - 1), np.inf)
     return order, costs
 
 

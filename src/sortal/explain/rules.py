@@ -2,13 +2,12 @@
 
 from dataclasses import dataclass
 from datetime import time
-from typing import Any
 
 import numpy as np
 import polars as pl
 
 from sortal.compute.arrays import Array
-from sortal.explain.figures import as_date, in_units, level_label, listed, shortened
+from sortal.explain.figures import any_of, as_date, in_units, level_label, listed, shortened
 from sortal.table.cells import BLANKS
 from sortal.table.columns import Column, as_floats, as_text, level_key
 from sortal.table.names import spoken
@@ -97,8 +96,31 @@ class Among:
 
 
 @dataclass(frozen=True)
+class Mentions:
+    """The text holds any of these phrases, in any case."""
+
+    column: Column
+    phrases: tuple[str, ...]
+
+    def holds(self, block: pl.DataFrame) -> Array:
+        text = as_text(block[self.column.name]).str.to_lowercase()
+        return text.str.contains_any(list(self.phrases)).fill_null(False).to_numpy()
+
+    def sql(self, dtype: pl.DataType) -> str:
+        cell = f"LOWER({quoted_name(self.column.name)})"
+        tests = (f"{cell} LIKE {quoted_text(f'%{each}%')}" for each in self.phrases)
+        return f"({' OR '.join(tests)})"
+
+    def words(self) -> str:
+        return f"{self.column.name} mentions {any_of(self.phrases)}"
+
+
+Condition = Threshold | Among | Mentions
+
+
+@dataclass(frozen=True)
 class Rule:
-    conditions: tuple[Any, ...]  # of Threshold, Among, or for text Mentions
+    conditions: tuple[Condition, ...]
 
     def holds(self, block: pl.DataFrame) -> Array:
         result = np.ones(block.height, bool)
@@ -107,9 +129,8 @@ class Rule:
         return result
 
     def sql(self, schema: pl.Schema) -> str:
-        return (
-            " AND ".join(each.sql(schema[each.column.name]) for each in self.conditions) or "TRUE"
-        )
+        tests = [each.sql(schema[each.column.name]) for each in self.conditions]
+        return " AND ".join(tests) or "TRUE"
 
     def words(self) -> str:
         return listed([each.words() for each in self.conditions]) or "any row"

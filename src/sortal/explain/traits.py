@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sortal.compute.arrays import Array
+from sortal.discover.relevance import unit_ranks
 from sortal.explain.figures import (
     digits_for,
     in_units,
@@ -41,16 +42,15 @@ class Trait:
 def traits_of(profile: Profile, segment: int, columns: list[Column], rule: Rule) -> list[Trait]:
     """Return a segment's traits, the most telling first."""
     ruled = {condition.column.name for condition in rule.conditions}
-    found = (
+    found = [
         (_level_trait if each.is_category else _number_trait)(
             profile.histograms[each.name], segment
         )
         for each in columns
-    )
-    ranked = sorted(found, key=lambda each: -each.strength - IN_RULE * (each.column.name in ruled))
-    return [each for each in ranked if each.strength >= WEAKEST] or [
-        each for each in ranked[:1] if each.strength > 0
     ]
+    found.sort(key=lambda each: -each.strength - IN_RULE * (each.column.name in ruled))
+    strong = [each for each in found if each.strength >= WEAKEST]
+    return strong or [each for each in found[:1] if each.strength > 0]
 
 
 def echoes_last(traits: list[Trait], values: Values) -> list[Trait]:
@@ -61,21 +61,13 @@ def echoes_last(traits: list[Trait], values: Values) -> list[Trait]:
         shown = values[trait.column.name][:ECHO_ROWS]
         if trait.codes:
             shown = np.isin(shown, trait.codes)
-        ranks = _unit_ranks(shown != 0 if trait.way in ("no", "some") else shown)
+        ranks = unit_ranks(shown != 0 if trait.way in ("no", "some") else shown)
         if any(abs(ranks @ earlier) > ECHO for earlier in said):
             echoes.append(trait)
         else:
             fresh.append(trait)
             said.append(ranks)
     return fresh + traits[ECHO_TRAITS:] + echoes
-
-
-def _unit_ranks(values: Array) -> Array:
-    """Return ranks, centred and of length 1, so that a dot product is their correlation."""
-    ordered = np.sort(values)
-    ranks = np.searchsorted(ordered, values, "left") + np.searchsorted(ordered, values, "right")
-    centred = ranks - ranks.mean()
-    return centred / (np.linalg.norm(centred) or 1)
 
 
 def _number_trait(histogram: Histogram, segment: int) -> Trait:
@@ -156,11 +148,8 @@ def _label(trait: Trait, in_full: bool, shared: frozenset[str] = frozenset()) ->
     column, name = trait.column, shortened(spoken(trait.column.name))
     if trait.way != "levels":
         if column.unit == "date" and name.endswith("ed") and trait.way != "mid":  # as in "joined"
-            return (
-                f"{trait.way} {name} dates"
-                if in_full
-                else f"{name} {trait.way.replace('recent', 'recently')}"
-            )
+            when = trait.way.replace("recent", "recently")
+            return f"{trait.way} {name} dates" if in_full else f"{name} {when}"
         return f"{'middling' if in_full and trait.way == 'mid' else trait.way} {name}"
     labels = [level_label(column, code) for code in trait.codes]
     if column.yes is not None and len(labels) == 1 and trait.codes[0] < column.other:
@@ -176,11 +165,9 @@ def _label(trait: Trait, in_full: bool, shared: frozenset[str] = frozenset()) ->
 
 def _yes_or_no(name: str, yes: bool) -> str:
     bare = name.removeprefix("has ").removeprefix("is ")
-    return (
-        bare
-        if yes
-        else f"{'not' if name.startswith('is ') or bare.endswith('ed') else 'no'} {bare}"
-    )
+    if yes:
+        return bare
+    return f"not {bare}" if name.startswith("is ") or bare.endswith("ed") else f"no {bare}"
 
 
 def names_for(

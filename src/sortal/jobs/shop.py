@@ -6,6 +6,8 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from sortal.compute.arrays import Array
+
 
 class Kind(NamedTuple):
     share: float
@@ -34,23 +36,21 @@ def customers(rows: int, seed: int) -> pl.DataFrame:
     rng = np.random.default_rng(seed)
     kind = rng.choice(len(KINDS), rows, p=[each.share for each in KINDS])
 
-    def of(field: str) -> np.ndarray:
+    def of(field: str) -> Array:
         return np.array([getattr(each, field) for each in KINDS])[kind]
 
-    def around(field: str, spread: float) -> np.ndarray:
+    def around(field: str, spread: float) -> Array:
         return of(field) * np.exp(spread * rng.normal(size=rows))
 
     orders, value = np.ceil(around("orders", 0.3)), around("order_value", 0.25)
     channel = (rng.random((rows, 1)) > of("channel_odds").cumsum(axis=1)[:, :-1]).sum(axis=1)
     age = np.clip(rng.normal(42, 13, rows), 18, 90).round()
-    joined = np.datetime64(TODAY) - (30.4 * around("months_as_customer", 0.3)).astype(
-        "timedelta64[D]"
-    )
+    days_as_customer = (30.4 * around("months_as_customer", 0.3)).astype("timedelta64[D]")
     discount = of("discount_share")
     return pl.DataFrame(
         {
             "customer_id": 100_001 + np.arange(rows),
-            "joined": joined,
+            "joined": np.datetime64(TODAY) - days_as_customer,
             "orders": orders.astype(int),
             "order_value": value.round(2),
             "days_since_order": around("days_since_order", 0.4).astype(int),
@@ -59,9 +59,7 @@ def customers(rows: int, seed: int) -> pl.DataFrame:
             "region": pl.Series(REGIONS).gather(rng.integers(len(REGIONS), size=rows)),
             "age": pl.Series(age.astype(int)).set(pl.Series(rng.random(rows) < 0.04), None),
             "revenue": (orders * value).round(2),
-            "churned": pl.Series(["no", "yes"]).gather(
-                (rng.random(rows) < of("churn")).astype(int)
-            ),
+            "churned": np.where(rng.random(rows) < of("churn"), "yes", "no"),
         }
     )
 
@@ -77,10 +75,8 @@ def orders(rows: int, seed: int) -> pl.DataFrame:
     last = np.maximum(-1 - people["days_since_order"].to_numpy(), first)
     stayed = (people["churned"] == "no").to_numpy() & (last > -120)
     year = np.repeat(np.arange(rows), counts)
-    month = np.repeat(
-        np.arange(rows + trade),
-        np.r_[rng.poisson(counts * stayed * 31 / -first.clip(max=-90)), rng.integers(5, 10, trade)],
-    )
+    monthly = rng.poisson(counts * stayed * 31 / -first.clip(max=-90))
+    month = np.repeat(np.arange(rows + trade), np.r_[monthly, rng.integers(5, 10, trade)])
     is_last = np.r_[year[1:] != year[:-1], True]
     days = np.r_[
         np.where(is_last, last[year], rng.integers(first[year], last[year] + 1)),

@@ -29,17 +29,10 @@ class Cells:
         cls, places: tuple[Array, ...], shape: tuple[int, ...], outcomes: Array, weights: Array
     ) -> "Cells":
         cells = np.ravel_multi_index(places, shape)
-        terms = (
-            weights**0,
-            weights,
-            weights * outcomes,
-            weights**2,
-            weights**2 * outcomes,
-            (weights * outcomes) ** 2,
-        )
-        return cls(
-            np.array([np.bincount(cells, each, math.prod(shape)).reshape(shape) for each in terms])
-        )
+        weighted = weights * outcomes
+        terms = weights**0, weights, weighted, weights**2, weights * weighted, weighted**2
+        sums = [np.bincount(cells, each, math.prod(shape)) for each in terms]
+        return cls(np.reshape(sums, (len(terms), *shape)))
 
     def __add__(self, other: "Cells") -> "Cells":
         return Cells(self.sums + other.sums)
@@ -65,22 +58,17 @@ class Cells:
         """Of the means. A row's worth of the whole spread keeps a cell of zeros from certainty."""
         count, total, first, squares, cross, second = self.sums
         overall = second.sum() / squares.sum() - (first.sum() / total.sum()) ** 2
-        own = np.maximum(second - 2 * self.means * cross + self.means**2 * squares, 0) / np.where(
-            squares, squares, 1
-        )
-        return (
-            (own * count + max(overall, 0)) / np.maximum(count, 1) / np.maximum(self.effective, 1)
-        )
+        scatter = np.maximum(second - 2 * self.means * cross + self.means**2 * squares, 0)
+        own = scatter / np.where(squares, squares, 1)
+        spread = (own * count + max(overall, 0)) / np.maximum(count, 1)
+        return spread / np.maximum(self.effective, 1)
 
 
 def arm_values(cells: Cells) -> Array:
     """Return what each arm would give if all rows got it; `cells` is by segment and arm."""
-    shares, means = cells.counts.sum(axis=1), cells.means
-    return (
-        np.nan_to_num(np.where(np.isnan(means), cells.over(1).means[:, None], means)).T
-        @ shares
-        / shares.sum()
-    )
+    sizes = cells.counts.sum(axis=1)
+    means = np.where(np.isnan(cells.means), cells.over(1).means[:, None], cells.means)
+    return np.nan_to_num(means).T @ sizes / sizes.sum()
 
 
 def best_arms(cells: Cells) -> tuple[Array, int]:
@@ -103,9 +91,7 @@ def gain(cells: Cells) -> tuple[float, float]:
         signs[segments, arms] += 1
         signs[:, single] -= 1
         signs *= (shares * (is_tried[segments, arms] & is_tried[:, single]))[:, None]
-        part = own.sums[1] / np.where(
-            whole.sums[1], whole.sums[1], 1
-        )  # this fold's share of each cell
+        part = own.sums[1] / np.where(whole.sums[1], whole.sums[1], 1)  # the fold's, of each cell
         centred = np.nan_to_num(own.means - whole.over(1).means[:, None])
         estimate += float((signs * part * centred).sum())
         variance += float(np.nansum(signs**2 * part * whole.variances))

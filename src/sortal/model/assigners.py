@@ -84,9 +84,8 @@ class Mixture:
 
     def costs(self, matrix: Array) -> Array:
         numbers = matrix[:, self.numbers].astype(np.float64)
-        squared = gaussians.squared_gaps(as_tiles(numbers), self.means, self.factors)[
-            :, : len(matrix)
-        ]
+        padded = gaussians.squared_gaps(as_tiles(numbers), self.means, self.factors)
+        squared = padded[:, : len(matrix)]
         extra = np.repeat(self.constants[:, None], len(matrix), axis=1)
         if len(rows := np.flatnonzero(np.isnan(squared[0]))):
             squared[:, rows] = self._squared_with_blanks(numbers[rows])

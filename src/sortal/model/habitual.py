@@ -13,10 +13,9 @@ from sortal.table.rollup import identifiers
 
 SPREAD_ROWS = 6.0  # a customer's own spread leans on the usual one by this many rows' worth
 LEVEL_ROWS = 4.0  # and their odds for a category on the overall ones
-TAILS = 8.0
-WIDEST = (
-    4.0  # a history's values are held within this many deviations, so one odd row cannot spoil it
-)
+LEAST_ODDS = 1e-5
+TAILS = 8.0  # degrees of freedom, for Student's t
+WIDEST = 4.0  # deviations; a history's values are held within it, so one odd row cannot spoil it
 
 
 class Expected(NamedTuple):
@@ -45,9 +44,8 @@ class Habitual:
         return as_text(identifiers(block[self.customer])).str.strip_suffix(".0")
 
     def _parts(self, encoder: Encoder, block: pl.DataFrame) -> Array:
-        matrix = np.clip(encoder.encode(values_of(encoder.columns, block)), -WIDEST, WIDEST).astype(
-            np.float64
-        )
+        matrix = encoder.encode(values_of(encoder.columns, block))
+        matrix = np.clip(matrix, -WIDEST, WIDEST).astype(np.float64)
         known = np.nan_to_num(matrix)
         return np.hstack([~np.isnan(matrix), known, known**2])
 
@@ -56,11 +54,8 @@ class Habitual:
     ) -> Expected:
         totals = np.zeros((block.height, 3 * encoder.width))
         if history is not None:
-            found = (
-                self._keys(block)
-                .to_frame("customer")
-                .join(history, "customer", "left", maintain_order="left")
-            )
+            keys = self._keys(block).to_frame("customer")
+            found = keys.join(history, "customer", "left", maintain_order="left")
             totals = found.drop("customer").to_numpy()
             totals = np.nan_to_num(totals - is_in_it * self._parts(encoder, block))
         counts, sums, squares = np.hsplit(totals, 3)
@@ -76,15 +71,10 @@ class Habitual:
                 z = np.nan_to_num((matrix[:, span] - middles[:, span]) / spreads[:, span])[:, 0]
                 surprises.append((TAILS + 1) / 2 * np.log1p(z**2 / TAILS))
             else:
-                odds = (sums[:, span] + LEVEL_ROWS * self.means[span]) / (
-                    counts[:, span] + LEVEL_ROWS
-                ) + 1e-5
-                middles[:, span] = odds
-                surprises.append(
-                    np.log(
-                        odds.max(axis=1) / np.maximum((odds * matrix[:, span]).sum(axis=1), 1e-5)
-                    )
-                )
+                leaning = sums[:, span] + LEVEL_ROWS * self.means[span]
+                middles[:, span] = odds = leaning / (counts[:, span] + LEVEL_ROWS) + LEAST_ODDS
+                own_odds = np.maximum((odds * matrix[:, span]).sum(axis=1), LEAST_ODDS)
+                surprises.append(np.log(odds.max(axis=1) / own_odds))
         return Expected(middles, spreads, np.column_stack(surprises), counts.max(axis=1).round())
 
 
@@ -95,6 +85,5 @@ def merged(totals: pl.DataFrame) -> pl.DataFrame:
 def variance_within(history: pl.DataFrame) -> Array:
     counts, sums, squares = np.hsplit(history.drop("customer").to_numpy(), 3)
     scatter = (squares - sums**2 / np.maximum(counts, 1)).sum(axis=0)
-    return np.clip(
-        (scatter + SPREAD_ROWS) / (np.maximum(counts - 1, 0).sum(axis=0) + SPREAD_ROWS), 1e-3, 1
-    ).round(9)
+    freedom = np.maximum(counts - 1, 0).sum(axis=0)
+    return np.clip((scatter + SPREAD_ROWS) / (freedom + SPREAD_ROWS), 1e-3, 1).round(9)

@@ -42,23 +42,9 @@ class RuleModel:
         for items in self.lefts.T:
             fires &= held[items]
         rules, rows = np.nonzero(fires)
-        found = pl.DataFrame(
-            {
-                "row": rows,
-                "item": pl.Series(names, dtype=pl.String).gather(self.rights[rules]),
-                "confidence": self.confidences[rules],
-            }
-        )
-        best = found.group_by("row").agg(
-            pl.col("item")
-            .unique(maintain_order=True)
-            .head(SUGGESTIONS)
-            .str.join(", ")
-            .alias("suggestions"),
-            pl.col("confidence").first(),
-        )
-        return (
-            pl.DataFrame({"row": np.arange(len(lists))})
-            .join(best, "row", "left", maintain_order="left")
-            .drop("row")
-        )
+        items = pl.Series(names, dtype=pl.String).gather(self.rights[rules])
+        found = pl.DataFrame({"row": rows, "item": items, "confidence": self.confidences[rules]})
+        likeliest = pl.col("item").unique(maintain_order=True).head(SUGGESTIONS).str.join(", ")
+        best = found.group_by("row").agg(suggestions=likeliest, confidence=pl.first("confidence"))
+        every = pl.DataFrame({"row": np.arange(len(lists))})
+        return every.join(best, "row", "left", maintain_order="left").drop("row")
