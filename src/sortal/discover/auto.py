@@ -16,9 +16,11 @@ from sortal.model.assigners import Centres
 from sortal.model.placing import Grouping
 from sortal.progress import announce
 from sortal.table.columns import Column, Values
+from sortal.table.scaling import even_encoder, weighted
 
 LEAST_ROWS = 6
 COARSER = 1.5  # shapes with this many times fewer groups than plain bells have run some together
+STILL_TELLING = 0.9  # of what groups explain beside slices, that they must keep under weights
 BY_DISTANCE = "cuts by distance alone, where the rows show groups of their own"
 
 
@@ -26,8 +28,13 @@ def auto(columns: list[Column], values: Values, settings: Settings) -> Candidate
     announce("Choosing columns")
     ties = ties_among(columns, values)
     columns = [each for each in columns if each.name not in ties.repeats]
+    if settings.weights:  # a repeated column's weight passes to the one that stands for it
+        weights = {ties.repeats.get(name, name): each for name, each in settings.weights.items()}
+        settings = replace(settings, weights=weights)
     inquiry = Inquiry(columns, values, ties, settings)
     groups = _groups(inquiry)
+    if groups and settings.weights:
+        groups = _if_weights_allow(inquiry, groups, settings.weights)
     slicer, cuts = _cuts(inquiry, steadily=groups is None)
     chosen = groups or _slices(inquiry, slicer, cuts)
     if groups and len(cuts) > 1:
@@ -47,21 +54,42 @@ def auto(columns: list[Column], values: Values, settings: Settings) -> Candidate
 def _groups(inquiry: Inquiry) -> Candidate | None:
     """Return groups that the rows themselves show, if there are any."""
     settings, prepared = inquiry.settings, inquiry.prepared
-    # A mixture learns each column's scale for itself, so weights would mean nothing to it.
-    if settings.weights or settings.k == 1 or not prepared or len(prepared.rows) < LEAST_ROWS:
+    if settings.k == 1 or not prepared or len(prepared.rows) < LEAST_ROWS:
         return None
     announce("Looking for natural groups")
     proposals = Proposals(inquiry, _bells(inquiry, prepared))
     return _bells_first(proposals) if proposals.bells.are_plain else _shapes_first(proposals)
 
 
+def _if_weights_allow(
+    inquiry: Inquiry, groups: Candidate, weights: dict[str, float]
+) -> Candidate | None:
+    """A mixture learns each column's scale for itself, so weights can only rule its groups out."""
+    names = {*weights, *(each.name for each in groups.encoder.columns)}
+    even = even_encoder([each for each in inquiry.columns if each.name in names], inquiry.values)
+    labels, k = groups.place(inquiry.values).segment, groups.grouping.k
+    before = inquiry.beside_slices(even, labels, k)
+    if inquiry.beside_slices(weighted(even, weights), labels, k) >= STILL_TELLING * before:
+        note = "The rows' own groups suit the weighted columns too, so --weight changed nothing."
+        return replace(groups, notes=[note])
+    inquiry.pass_over(groups.method, k, "says too little of the weighted columns")
+    return None
+
+
 def _bells(inquiry: Inquiry, prepared: Prepared) -> Bells:
-    bells = find_bells(prepared, inquiry.settings.generator(5))
-    pure = bells.pure_categories()
-    if pure and len(prepared.level_spans) > 1 and prepared.rows.numbers.shape[1] > 1:
+    def bells_in(some: Prepared) -> Bells:
+        return find_bells(some, inquiry.settings.generator(5))
+
+    bells = bells_in(prepared)
+    if not (pure := bells.pure_categories()) or prepared.rows.numbers.shape[1] < 2:
+        return bells
+    if len(prepared.level_spans) > 1:
         # Left together, such categories would make the components their cross-table.
-        simpler = prepared.with_one_category(max(pure, key=inquiry.ties.strength.__getitem__))
-        return find_bells(simpler, inquiry.settings.generator(5))
+        bells = bells_in(prepared.with_only(max(pure, key=inquiry.ties.strength.__getitem__)))
+    if bells.groups > 1 and not bells.are_plain and bells.parts <= 2 * bells.groups:
+        # Even one may only cut groups that the numbers show plainly, as sex does species.
+        plain = bells_in(prepared.with_only(None))
+        return plain if plain.are_plain and plain.groups >= bells.groups else bells
     return bells
 
 
@@ -108,7 +136,7 @@ def _cuts(inquiry: Inquiry, steadily: bool) -> tuple[steady.Slicer, list[steady.
     """Lighten the categories if the cuts would only restate them."""
     settings = inquiry.settings
     values = inquiry.first(SEARCH_ROWS if steadily else slicing.SILHOUETTE_ROWS // 2)
-    for weight in (steady.CATEGORY_WEIGHT, steady.CATEGORY_WEIGHT / 3):
+    for weight in steady.CATEGORY_WEIGHTS:
         slicer = steady.slicer_for(inquiry.columns, values, inquiry.ties, settings, weight)
         cuts = slicer.cuts(steadily)
         if not steadily or not _only_restate(cuts, settings):

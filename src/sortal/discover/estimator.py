@@ -62,15 +62,11 @@ class AutoCluster(ClusterMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         points = checks.rows_to_fit(self, X, ensure_all_finite="allow-nan", ensure_min_samples=2)
-        is_seed = isinstance(self.random_state, int)
-        seed = (
-            self.random_state
-            if is_seed
-            else int(checks.generator(self.random_state).integers(2**31))
-        )
-        settings = Settings(
-            seed, self.n_clusters, self.max_clusters, min_share=share_of(self.min_size, len(points))
-        )
+        seed = self.random_state
+        if not isinstance(seed, int):
+            seed = int(checks.generator(seed).integers(2**31))
+        min_share = share_of(self.min_size, len(points))
+        settings = Settings(seed, self.n_clusters, self.max_clusters, min_share=min_share)
         values = _by_name(points)
         columns = [
             Column(name, "number")
@@ -82,18 +78,13 @@ class AutoCluster(ClusterMixin, BaseEstimator):
         sample = draw(Table.of(pl.DataFrame(values)), columns, columns, SEARCH_ROWS, seed)
         finding = find_segments("auto", columns, sample.values, settings)
         chosen = finding.chosen
-        labels = chosen.grouping.place(chosen.encoder.encode(values)).segment
-        numbers = np.argsort(
-            np.argsort(-np.bincount(labels, minlength=chosen.grouping.k), kind="stable")
-        )
+        labels = chosen.place(values).segment
+        sizes = np.bincount(labels, minlength=chosen.grouping.k)
+        numbers = np.argsort(np.argsort(-sizes, kind="stable"))
         self._encoder, self._grouping = chosen.encoder, chosen.grouping.renumbered(numbers)
         self.labels_, self.n_clusters_ = numbers[labels], chosen.grouping.k
-        self.verdict_, self.method_, self.evidence_ = (
-            finding.verdict,
-            chosen.method,
-            finding.evidence,
-        )
-        self.stability_ = chosen.stability.overall
+        self.verdict_, self.evidence_ = finding.verdict, finding.evidence
+        self.method_, self.stability_ = chosen.method, chosen.stability.overall
         return self
 
     def predict(self, X: Any) -> Array:

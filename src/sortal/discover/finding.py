@@ -10,8 +10,9 @@ import numpy as np
 from sortal.compute.arrays import Array
 from sortal.errors import InputError
 from sortal.model.assigners import METRICS
-from sortal.model.placing import Grouping
+from sortal.model.placing import Grouping, Placement
 from sortal.model.segments import Certainty
+from sortal.table.columns import Values
 from sortal.table.encoder import Encoder
 
 MOST_SEGMENTS = 1_000
@@ -31,7 +32,24 @@ def share_of(min_size: float | None, rows: int) -> float | None:
 
 
 def flag(setting: str) -> str:
-    return "-k" if setting == "k" else f"--{setting.replace('_', '-')}"
+    """Return the option that gives a setting."""
+    unlike = {"k": "-k", "min_share": "--min-size", "weights": "--weight"}
+    return unlike.get(setting, f"--{setting.replace('_', '-')}")
+
+
+def _unmet(name: str, value: Any) -> str | None:
+    """Say what a setting must be, if it is not."""
+    if name in LEAST_WHOLE:
+        is_met = isinstance(value, Integral) and LEAST_WHOLE[name] <= int(value) <= MOST_SEGMENTS
+        return None if is_met else f"a whole number from {LEAST_WHOLE[name]} to {MOST_SEGMENTS:,}"
+    if name in CHOICES and value not in CHOICES[name]:
+        return f"one of {', '.join(CHOICES[name])}"
+    is_positive = isinstance(value, Real) and 0 < float(value) < np.inf
+    if name in ("eps", "bandwidth") and not is_positive:
+        return "a number above 0"
+    if name == "penalty" and not (is_positive and value < 1):
+        return "a share of the total spread, between 0 and 1"
+    return None
 
 
 @dataclass(frozen=True)
@@ -53,21 +71,8 @@ class Settings:
 
     def __post_init__(self) -> None:
         for name, value in self.given.items():
-            if name in LEAST_WHOLE and not (
-                isinstance(value, Integral) and LEAST_WHOLE[name] <= int(value) <= MOST_SEGMENTS
-            ):
-                wanted = f"a whole number from {LEAST_WHOLE[name]} to {MOST_SEGMENTS:,}"
-            elif name in CHOICES and value not in CHOICES[name]:
-                wanted = f"one of {', '.join(CHOICES[name])}"
-            elif name in ("eps", "bandwidth") and not (
-                isinstance(value, Real) and float(value) > 0
-            ):
-                wanted = "a number above 0"
-            elif name == "penalty" and not 0 < value < 1:
-                wanted = "a share of the total spread, between 0 and 1"
-            else:
-                continue
-            raise InputError(f"{flag(name)} must be {wanted}; got {value}.")
+            if wanted := _unmet(name, value):
+                raise InputError(f"{flag(name)} must be {wanted}; got {value}.")
         if self.k and self.choose_k:
             raise InputError("Give -k or --choose-k, not both.")
         if (self.k or 2) * (self.min_share or 0) > 1:
@@ -75,11 +80,7 @@ class Settings:
 
     @property
     def given(self) -> dict[str, Any]:
-        return {
-            name: value
-            for name, value in vars(self).items()
-            if value is not None and name != "seed"
-        }
+        return {name: own for name, own in vars(self).items() if own is not None and name != "seed"}
 
     def allow(self, shares: Array) -> bool:
         """Say whether segments with these shares of the rows keep to the limits."""
@@ -98,6 +99,7 @@ class Stability:
     segments: Array  # each one's mean overlap with its best match in a refit
     rows: Array  # the share of refits that put each row in its segment
     refits: int
+    on: str = "halves"  # of the rows
 
 
 @dataclass(frozen=True)
@@ -115,6 +117,14 @@ class Candidate:
     notes: list[str] = field(default_factory=list)
     left_out: dict[str, str] = field(default_factory=dict)  # columns, with the reasons
     echoing: Collection[str] = ()  # columns with levels that only repeat another column's
+
+    @property
+    def has_cuts(self) -> bool:
+        """Say whether any two segments have no gap between them."""
+        return self.natural is None or len(np.unique(self.natural)) < self.grouping.k
+
+    def place(self, values: Values) -> Placement:
+        return self.grouping.place(self.encoder.encode(values))
 
 
 @dataclass(frozen=True)

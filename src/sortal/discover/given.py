@@ -1,5 +1,6 @@
 """Judge groups that were made elsewhere, and so cannot be refitted by their own method."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -11,11 +12,15 @@ from sortal.discover import slicing
 from sortal.discover.finding import Settings, Stability
 from sortal.discover.inquiry import MIXTURE_ROWS
 from sortal.discover.prepared import FEW_COLUMNS, prepare
-from sortal.discover.stability import STABLE, compare, on_halves
+from sortal.discover.relevance import ties_among
+from sortal.discover.stability import agreement_words, compare, on_halves
+from sortal.discover.steady import CATEGORY_WEIGHTS, slicer_for
 from sortal.discover.verdicts import judge_gaps, verdict_of
 from sortal.metrics.spreads import group_means
-from sortal.table.columns import Column, Values
-from sortal.table.scaling import even_encoder
+from sortal.table.columns import Values
+from sortal.table.encoder import Encoder
+
+REFITS, MIXTURE_ROUNDS = 6, 20
 
 
 class Judged(NamedTuple):
@@ -25,44 +30,40 @@ class Judged(NamedTuple):
     evidence: list[str]
 
 
-def judge_given(columns: list[Column], values: Values, labels: Array, k: int, seed: int) -> Judged:
+def judge_given(encoder: Encoder, values: Values, labels: Array, k: int, seed: int) -> Judged:
     """Start k-means, and a mixture, from the groups on halves of the rows, and see if they stay."""
     rows, settings = np.flatnonzero(labels >= 0)[:MIXTURE_ROWS], Settings(seed)
     values, labels = {name: each[rows] for name, each in values.items()}, labels[rows]
-    matrix, prepared = (
-        even_encoder(columns, values).encode(values),
-        prepare(columns, values, None, settings),
+    spaces = [np.nan_to_num(encoder.encode(values))]
+    if not any(each.kind == "text" for each in encoder.columns):
+        # The space of the default slices, or this would reject what `segment` has just made.
+        ties = ties_among(encoder.columns, values)
+        columns = [each for each in encoder.columns if each.name not in ties.repeats]
+        slicers = (slicer_for(columns, values, ties, settings, each) for each in CATEGORY_WEIGHTS)
+        spaces += [each.points for each in slicers]
+    ways = [partial(_by_centres, each, labels) for each in spaces]
+    natural, evidence = None, []
+    if prepared := prepare(encoder.columns, values, None, settings):
+        ways.append(partial(_by_mixture, prepared.rows, labels))
+        natural, gaps = judge_gaps(prepared, labels, k, len(encoder.columns) > FEW_COLUMNS)
+        evidence.append(gaps)
+    found = (compare(labels, on_halves(len(rows), way, settings, REFITS), k) for way in ways)
+    stability = max(found, key=lambda each: each.overall)
+    evidence.append(
+        "Started from these groups on random halves of the rows, a clustering kept to them with "
+        f"{agreement_words(stability)}."
     )
+    return Judged(verdict_of(natural, stability.overall), stability, natural, evidence)
 
-    def by_centres(half: Array, rng: np.random.Generator) -> Array:
-        present, codes = np.unique(labels[half], return_inverse=True)
-        points = as_points(matrix[half])
-        return present[
-            nearest_centre(matrix, slicing.polished(points, group_means(points, codes), rng))
-        ]
 
-    def by_mixture(half: Array, _: np.random.Generator) -> Array:
-        assert prepared
-        some = prepared.rows[half]
-        fit = latent.improve(some, latent.from_labels(some, labels[half]), 20)
-        return latent.improve(prepared.rows, fit.components, 0).labels
+def _by_centres(matrix: Array, labels: Array, half: Array, rng: np.random.Generator) -> Array:
+    present, codes = np.unique(labels[half], return_inverse=True)
+    points = as_points(matrix[half])
+    centres = slicing.polished(points, group_means(points, codes), rng)
+    return present[nearest_centre(matrix, centres)]
 
-    ways = (by_centres, by_mixture) if prepared else (by_centres,)
-    stability = max(
-        (compare(labels, on_halves(len(rows), way, settings, 6), k) for way in ways),
-        key=lambda each: each.overall,
-    )
-    natural, gaps = (
-        judge_gaps(prepared, labels, k, len(columns) > FEW_COLUMNS) if prepared else (None, "")
-    )
-    refitting = (
-        "Started from these groups on random halves of the rows, a clustering kept to them with an "
-        f"agreement of {stability.overall:.2f} (1 is identical, 0 is chance, and {STABLE} or more "
-        "counts as stable)."
-    )
-    return Judged(
-        verdict_of(natural, stability.overall),
-        stability,
-        natural,
-        [*filter(None, [gaps]), refitting],
-    )
+
+def _by_mixture(rows: latent.Rows, labels: Array, half: Array, _: np.random.Generator) -> Array:
+    some = rows[half]
+    fit = latent.improve(some, latent.from_labels(some, labels[half]), MIXTURE_ROUNDS)
+    return latent.improve(rows, fit.components, 0).labels

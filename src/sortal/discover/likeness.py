@@ -9,7 +9,7 @@ from sortal.discover.relevance import ties_among
 from sortal.discover.search import find_segments
 from sortal.discover.straighten import straighten
 from sortal.errors import InputError
-from sortal.table.columns import Values
+from sortal.table.columns import Column, Values
 from sortal.table.encoder import Curve, Encoder, Encoding
 from sortal.table.scaling import weighted
 
@@ -26,25 +26,23 @@ def likeness(encoder: Encoder, values: Values, settings: Settings) -> Encoder:
     if len(plain) <= FEW_COLUMNS:
         return encoder
     strength = ties_among([each.column for each in plain], values).strength
-    for each in (
-        each for each in plain if isinstance(each, Curve) and strength.get(each.column.name) == 0
-    ):
-        if straighten(
-            each.column, values[each.column.name][:ROWS], settings.generator(9), False
-        ).has_modes:
-            strength[each.column.name] = np.inf
+    for column in (each.column for each in plain if isinstance(each, Curve)):
+        if strength.get(column.name) == 0:
+            own = values[column.name][:ROWS]
+            if straighten(column, own, settings.generator(9), keep_shapes=False).has_modes:
+                strength[column.name] = np.inf
     tied = [each for each in strength.values() if 0 < each < np.inf]
     if len(tied) < 2:
         return encoder
     usual = float(np.median(tied))
-    weights = {
-        each.column.name: np.clip((own / usual) ** 0.5, LEAST_WEIGHT, 1)
-        * (CATEGORY_WEIGHT if each.column.is_category else 1)
-        if (own := strength.get(each.column.name, 0))
-        else LEAST_WEIGHT**2
-        for each in plain
-    }
-    return weighted(encoder, weights)
+
+    def weight(column: Column) -> float:
+        if not (own := strength.get(column.name)):
+            return LEAST_WEIGHT**2
+        share = float(np.clip((own / usual) ** 0.5, LEAST_WEIGHT, 1))
+        return share * CATEGORY_WEIGHT if column.is_category else share
+
+    return weighted(encoder, {each.column.name: weight(each.column) for each in plain})
 
 
 def with_segments(space: Encoder, points: Array, values: Values, settings: Settings) -> Array:
@@ -57,7 +55,6 @@ def with_segments(space: Encoder, points: Array, values: Values, settings: Setti
         return points
     if finding.verdict != "natural":
         return points
-    grouping = finding.chosen.grouping
-    segments = grouping.place(finding.chosen.encoder.encode(values)).segment
-    axes = (segments[:, None] == np.arange(grouping.k)) * points.var(axis=0).sum() ** 0.5
+    members = finding.chosen.place(values).segment[:, None] == np.arange(finding.chosen.grouping.k)
+    axes = members * points.var(axis=0).sum() ** 0.5
     return np.hstack([points, SEGMENT_WEIGHT * axes], dtype=points.dtype)

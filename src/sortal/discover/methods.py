@@ -1,7 +1,7 @@
 """The methods that can be asked for by name: how each is fitted to encoded rows."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -21,12 +21,15 @@ from sortal.discover import slicing
 from sortal.discover.finding import MOST_SEGMENTS, Settings
 from sortal.errors import InputError
 from sortal.model.assigners import Centres, Mixture
-from sortal.model.placing import Grouping
+from sortal.model.placing import NOISE, Grouping
 
 CURVE_POINTS = 200
 DENDROGRAM_LEAVES = 30
 USUAL_MIN_SHARE = 0.02
 BANDWIDTH_ROWS = 2_000
+SHRINK, SHRINKS = 0.87, 9  # a radius that is left to the method may end up a third of the first
+CHANCE_SHARE = 0.05  # a shrunk radius also finds chance clumps, so smaller groups are dropped
+MOST_TOGETHER, MOST_NOISE = 0.9, 0.5  # of the rows
 # Added to each variance. Rows pile up on a category's values, where a bell would shrink to nothing.
 VARIANCE_FLOOR, PILED_VARIANCE_FLOOR = 1e-4, 0.05
 
@@ -35,6 +38,7 @@ class Fitted(NamedTuple):
     grouping: Grouping
     details: dict[str, Any]
     bic: float | None = None
+    worked_out: Mapping[str, Any] = {}  # settings that were left to it, and that a refit must keep
 
 
 class Task(NamedTuple):
@@ -56,9 +60,12 @@ class Task(NamedTuple):
         return int(self.rng.integers(2**31))
 
     def min_samples(self, usual: int) -> int:
-        return min(
-            max(round((self.settings.min_samples or usual) * self.share), 1), len(self.matrix)
-        )
+        asked = round((self.settings.min_samples or usual) * self.share)
+        return min(max(asked, 1), len(self.matrix))
+
+    @property
+    def is_refit(self) -> bool:
+        return self.share < 1
 
 
 @dataclass(frozen=True)
@@ -66,7 +73,8 @@ class Method:
     fit: Callable[[Task], list[Fitted]]  # one for each k, or just one if it finds its own k
     takes: tuple[str, ...]
     rows: int  # the most that it is fitted on
-    aliases: tuple[str, ...] = field(default=())
+    aliases: tuple[str, ...] = ()
+    refits: int = 6
 
 
 def _kmeans(task: Task) -> list[Fitted]:
@@ -93,18 +101,15 @@ def _gaussians(task: Task) -> list[Fitted]:
     matrix, seed, (count, width) = task.matrix, task.seed(), task.matrix.shape
     kind = task.settings.covariance or ("full" if width <= 30 else "diag")
     is_piled = any(len(np.unique(column)) < 0.7 * len(column) for column in matrix[:100].T)
-    floor, rows = (
-        PILED_VARIANCE_FLOOR if is_piled else VARIANCE_FLOOR,
-        mixture.Rows.of(matrix, max(task.ks)),
-    )
+    floor = PILED_VARIANCE_FLOOR if is_piled else VARIANCE_FLOOR
+    rows = mixture.Rows.of(matrix, max(task.ks))
 
     def fit(k: int) -> Fitted:
         centres = slicing.slice_centres(matrix, k, np.random.default_rng([seed, k])).astype(float)
         member = np.arange(k)[:, None] == nearest_centre(matrix, centres)
         start = mixture.from_shares(rows, lambda _, some: member[:, some], centres, kind, floor)
-        (weights, means, _, factors), likelihoods, _ = mixture.improve(
-            rows, start, kind, floor, 100, 1e-3
-        )
+        parts, likelihoods, _ = mixture.improve(rows, start, kind, floor, 100, 1e-3)
+        weights, means, _, factors = parts
         factors = factors if kind == "full" else factors[:, :, None] * np.eye(width)
         constants = -2 * (np.log(weights) + np.log(factors.diagonal(axis1=1, axis2=2)).sum(axis=1))
         assigner = Mixture(np.arange(width), means, factors, 0.0, np.zeros((k, width)), constants)
@@ -124,16 +129,10 @@ def _agglomerative(method: str, task: Task) -> list[Fitted]:
 
 
 def _divisive(task: Task) -> list[Fitted]:
-    splits = divide(
-        task.matrix,
-        max(*task.ks, DENDROGRAM_LEAVES * (task.share == 1)),
-        task.seed(),
-        starts=3,
-    )
-    tree = splits.linkage()
-    details = {
-        "dendrogram": {"merges": tree[:, :3].tolist(), "sizes": np.bincount(splits.labels).tolist()}
-    }
+    leaves = max(*task.ks, 0 if task.is_refit else DENDROGRAM_LEAVES)
+    splits = divide(task.matrix, leaves, task.seed(), starts=3)
+    merges, sizes = splits.linkage()[:, :3], np.bincount(splits.labels)
+    details = {"dendrogram": {"merges": merges.tolist(), "sizes": sizes.tolist()}}
     return [Fitted(Grouping.of_rows(task.matrix, splits.cut(k)), details) for k in task.ks]
 
 
@@ -147,47 +146,83 @@ def _top_merges(matrix: Array, leaves: int) -> dict[str, Any]:
 
 
 def _meanshift(task: Task) -> list[Fitted]:
-    matrix = task.matrix
-    bandwidth = (
-        task.settings.bandwidth or meanshift.estimate_bandwidth(matrix[:BANDWIDTH_ROWS], 0.2) or 1.0
-    )
-    peaks, _ = meanshift.mean_shift(matrix, matrix[:BANDWIDTH_ROWS], bandwidth, 100)
-    _check_count(len(peaks), "--bandwidth")
-    return [Fitted(Grouping.plain(Centres(peaks)), {"bandwidth": bandwidth})]
+    matrix, seeds = task.matrix, task.matrix[:BANDWIDTH_ROWS]
+
+    def fit(bandwidth: float, least_share: float | None) -> tuple[Fitted, Array]:
+        peaks, _ = meanshift.mean_shift(matrix, seeds, bandwidth, 100)
+        peaks = peaks[_large_groups(nearest_centre(matrix, peaks), least_share)]
+        _check_count(len(peaks), "--bandwidth")
+        details, grouping = {"bandwidth": bandwidth}, Grouping.plain(Centres(peaks))
+        fitted = Fitted(grouping, details, worked_out=details | {"min_share": least_share})
+        return fitted, nearest_centre(matrix, peaks)
+
+    if task.settings.bandwidth:
+        return [fit(task.settings.bandwidth, task.settings.min_share)[0]]
+    widest = meanshift.estimate_bandwidth(seeds, 0.2) or 1.0
+    return [_shrinking(fit, widest, task.settings.min_share)]
 
 
 def _dbscan(task: Task) -> list[Fitted]:
-    search, min_samples = (
-        search_in(task.space),
-        task.min_samples(min(max(2 * task.matrix.shape[1], 5), 20)),
-    )
+    search = search_in(task.space)
+    min_samples = task.min_samples(min(max(2 * task.matrix.shape[1], 5), 20))
     curve = dbscan.neighbour_curve(search, min_samples)
-    eps = task.settings.eps or dbscan.proposed_eps(curve)
-    labels, core = dbscan.dbscan(search, eps, min_samples)
-    if not core.any():
-        if task.share == 1:
-            raise InputError(
-                f"With a radius of {eps:.3g} every row is noise. "
-                "Raise --eps, or lower --min-samples."
-            )
-        labels, core = np.zeros(len(labels), int), np.arange(len(labels)) == 0
-    _check_count(labels.max() + 1, "--eps or --min-samples")
-    spacing = search.kth_distance(min(max(min_samples, 2), len(labels)))
-    details = {
-        "eps": eps,
-        "min_samples": min_samples,
-        "uneven_density": _is_uneven(spacing, labels),
-    }
-    details["neighbour_curve"] = np.quantile(curve, np.linspace(0, 1, CURVE_POINTS)).tolist()
-    return [Fitted(Grouping.of_rows(task.matrix[core], labels[core], task.metric, eps), details)]
+    spacing = search.kth_distance(min(max(min_samples, 2), len(task.matrix)))
+    shown = np.quantile(curve, np.linspace(0, 1, CURVE_POINTS)).tolist()
+
+    def fit(eps: float, least_share: float | None) -> tuple[Fitted, Array]:
+        labels, core = dbscan.dbscan(search, eps, min_samples)
+        if not core.any():
+            if task.settings.eps and not task.is_refit:
+                raise InputError(
+                    f"With a radius of {eps:.3g} every row is noise. "
+                    "Raise --eps, or lower --min-samples."
+                )
+            labels, core = np.zeros(len(labels), int), np.arange(len(labels)) == 0
+        numbers = np.full(labels.max() + 2, NOISE)  # the last is for the noise itself
+        large = _large_groups(labels, least_share)
+        numbers[large] = np.arange(len(large))
+        labels = numbers[labels]
+        core &= labels != NOISE
+        _check_count(len(large), "--eps or --min-samples")
+        kept = {"eps": eps, "min_samples": min_samples}
+        details = kept | {"uneven_density": _is_uneven(spacing, labels), "neighbour_curve": shown}
+        grouping = Grouping.of_rows(task.matrix[core], labels[core], task.metric, eps)
+        return Fitted(grouping, details, worked_out=kept | {"min_share": least_share}), labels
+
+    if task.settings.eps:
+        return [fit(task.settings.eps, task.settings.min_share)[0]]
+    return [_shrinking(fit, dbscan.proposed_eps(curve), task.settings.min_share)]
+
+
+def _large_groups(labels: Array, least_share: float | None) -> Array:
+    """Return the groups that hold this share of the rows, or failing that the largest."""
+    sizes = np.bincount(labels + 1)[1:]
+    return np.flatnonzero(sizes >= min((least_share or 0) * len(labels), sizes.max()))
+
+
+def _shrinking(
+    fit: Callable[[float, float | None], tuple[Fitted, Array]], radius: float, least: float | None
+) -> Fitted:
+    """Return the fit at the widest radius that parts the rows, or else at the one given.
+
+    The usual rules for a radius suit well separated groups, and make one segment of most tables.
+    """
+    fits = []
+    for step in range(SHRINKS):
+        fitted, labels = fit(radius * SHRINK**step, least or (CHANCE_SHARE if step else None))
+        fits.append(fitted)
+        shares = np.sort(np.bincount(labels + 1, minlength=3)[1:]) / len(labels)
+        if shares.sum() < 1 - MOST_NOISE:
+            break
+        if shares[-1] <= MOST_TOGETHER and (shares[-2] >= USUAL_MIN_SHARE or shares[-1] < 0.5):
+            return fitted
+    return fits[0]
 
 
 def _is_uneven(spacing: Array, labels: Array) -> bool:
     """Say whether one radius cannot suit all rows: much is noise, or spacings differ."""
-    usual = [
-        np.median(spacing[labels == each])
-        for each in np.flatnonzero(np.bincount(labels + 1)[1:] >= USUAL_MIN_SHARE * len(labels))
-    ]
+    large = np.flatnonzero(np.bincount(labels + 1)[1:] >= USUAL_MIN_SHARE * len(labels))
+    usual = [np.median(spacing[labels == each]) for each in large]
     low, high = np.quantile(spacing, [0.2, 0.8])
     return bool(
         (labels < 0).mean() > 0.15
@@ -198,19 +233,20 @@ def _is_uneven(spacing: Array, labels: Array) -> bool:
 
 def _hdbscan(task: Task) -> list[Fitted]:
     count = len(task.matrix)
-    min_size = max(
-        round((task.settings.min_share or USUAL_MIN_SHARE) * count), min(5, count // 3), 2
-    )
+    share = task.settings.min_share or USUAL_MIN_SHARE
+    min_size = max(round(share * count), min(5, count // 3), 2)
     min_samples = task.min_samples(min(round(min_size / task.share), 15))
-    tree = hdbscan.condense(
-        hdbscan.reachability_linkage(search_in(task.space), min_samples), min_size
-    )
+    links = hdbscan.reachability_linkage(search_in(task.space), min_samples)
+    tree = hdbscan.condense(links, min_size)
     found = hdbscan.select(tree)
     labels = found.labels if len(found.reaches) else np.zeros(count, int)
     _check_count(labels.max() + 1, "--min-size")
     curve = np.quantile(1 / np.maximum(tree.last_level, 1e-9), np.linspace(0, 1, CURVE_POINTS))
-    details = {"min_samples": min_samples, "neighbour_curve": curve.tolist()}
-    return [Fitted(Grouping.of_rows(task.matrix, labels, task.metric), details)]
+    kept, grouping = (
+        {"min_samples": min_samples},
+        Grouping.of_rows(task.matrix, labels, task.metric),
+    )
+    return [Fitted(grouping, kept | {"neighbour_curve": curve.tolist()}, worked_out=kept)]
 
 
 def _check_count(k: int, remedy: str) -> None:
@@ -221,24 +257,18 @@ def _check_count(k: int, remedy: str) -> None:
 
 
 BY_K = ("k", "max_k", "choose_k", "penalty", "min_share", "weights")
+GMM_ALIASES = ("mixture", "gaussianmixture", "gaussian")
+WARD_ALIASES = ("agglomerative", "agglomerativeclustering", "hierarchical")
 METHODS = {
-    "kmeans": Method(_kmeans, BY_K, 10_000),
+    "kmeans": Method(_kmeans, BY_K, 10_000, refits=12),
     "kmedoids": Method(_kmedoids, (*BY_K, "metric"), 4_000, ("pam", "medoids")),
-    "gmm": Method(
-        _gaussians, (*BY_K, "covariance"), 10_000, ("mixture", "gaussianmixture", "gaussian")
-    ),
-    "ward": Method(
-        partial(_agglomerative, "ward"),
-        BY_K,
-        10_000,
-        ("agglomerative", "agglomerativeclustering", "hierarchical"),
-    ),
-    **{
-        name: Method(partial(_agglomerative, name), (*BY_K, "metric"), rows)
-        for name, rows in (("single", 10_000), ("complete", 5_000), ("average", 5_000))
-    },
+    "gmm": Method(_gaussians, (*BY_K, "covariance"), 10_000, GMM_ALIASES),
+    "ward": Method(partial(_agglomerative, "ward"), BY_K, 10_000, WARD_ALIASES),
+    "single": Method(partial(_agglomerative, "single"), (*BY_K, "metric"), 10_000),
+    "complete": Method(partial(_agglomerative, "complete"), (*BY_K, "metric"), 5_000),
+    "average": Method(partial(_agglomerative, "average"), (*BY_K, "metric"), 5_000),
     "divisive": Method(_divisive, BY_K, 10_000, ("divisiveclustering",)),
-    "meanshift": Method(_meanshift, ("bandwidth", "weights"), 10_000),
-    "dbscan": Method(_dbscan, ("eps", "min_samples", "metric", "weights"), 20_000),
+    "meanshift": Method(_meanshift, ("bandwidth", "min_share", "weights"), 10_000),
+    "dbscan": Method(_dbscan, ("eps", "min_samples", "min_share", "metric", "weights"), 20_000),
     "hdbscan": Method(_hdbscan, ("min_share", "min_samples", "metric", "weights"), 20_000),
 }

@@ -17,8 +17,8 @@ from sortal.table.scaling import encoder_of
 
 FEW_COLUMNS = 3  # in so few, groups may have any shape, and need show no tie between columns
 MOST_NUMBERS, MOST_CATEGORIES = 40, 20  # those most tied to others; covariances grow as a square
-MOST_BLANK = 0.3
-DONORS = 2_000
+MOST_BLANK = 0.45  # of a column; beyond it the filled values make groups of their own
+DONORS = 2_000  # rows to fill blanks from
 
 
 @dataclass(frozen=True)
@@ -36,12 +36,13 @@ class Prepared:
         lookups = tuple(each for each in self.encoder.encodings if isinstance(each, Lookup))
         return Encoder(lookups).spans
 
-    def with_one_category(self, name: str) -> "Prepared":
-        span, old = self.level_spans[name], self.rows
-        freedom = span.stop - span.start - 1
+    def with_only(self, category: str | None) -> "Prepared":
+        """Keep the numbers, and this one category if any."""
+        span, old = self.level_spans[category] if category else slice(0, 0), self.rows
+        freedom = max(span.stop - span.start - 1, 0)
         rows = latent.Rows(old.numbers, old.levels[span], old.overall[span], freedom)
         encodings = self.encoder.encodings
-        kept = (each for each in encodings if each.column.is_measure or each.column.name == name)
+        kept = (e for e in encodings if e.column.is_measure or e.column.name == category)
         return Prepared(Encoder(tuple(kept)), rows, self.piled)
 
     def smooth(self) -> tuple[Encoder, Array]:
@@ -124,12 +125,29 @@ def _one_hot(column: Column, codes: Array, echoes: list[int]) -> Lookup:
 
 
 def _filled(numbers: Array) -> Array:
-    """Give each blank the value from the complete row that is nearest in the other columns."""
-    blank = np.isnan(numbers)
-    numbers, gappy = np.where(blank, 0, numbers), blank.any(axis=1)
-    if gappy.any() and len(donors := numbers[~gappy][:DONORS]):
-        for rows in np.array_split(np.flatnonzero(gappy), 1 + gappy.sum() // 500):
-            distances = ~blank[rows] @ np.square(donors).T - 2 * numbers[rows] @ donors.T
-            chosen = np.where(blank[rows].all(axis=1), rows % len(donors), distances.argmin(axis=1))
-            numbers[rows] = np.where(blank[rows], donors[chosen], numbers[rows])
+    """Give each blank the value from the row that is nearest in the other columns.
+
+    Complete rows are the best donors, but copies of a few would look like tight groups.
+    """
+    known = ~np.isnan(numbers)
+    numbers, complete = np.where(known, numbers, 0), known.all(axis=1)
+    may_give = known & (np.reshape(complete, (-1, 1)) | (complete.mean() < 0.5))
+    for column in np.flatnonzero(~known.all(axis=0) & may_give.any(axis=0)):
+        donors, blanks = (
+            np.flatnonzero(may_give[:, column])[:DONORS],
+            np.flatnonzero(~known[:, column]),
+        )
+        for rows in np.array_split(blanks, 1 + len(blanks) // 500):
+            numbers[rows, column] = numbers[_nearest(numbers, known, rows, donors), column]
+        known[:, column] = True  # so that a row's later fills agree with its earlier ones
     return np.ascontiguousarray(numbers)
+
+
+def _nearest(numbers: Array, known: Array, rows: Array, donors: Array) -> Array:
+    """Return each row's donor, by the mean squared gap in the columns that both have."""
+    ours, theirs = numbers[rows], numbers[donors]
+    we_know, they_know = known[rows].astype(float), known[donors].astype(float)
+    squares = np.hstack([ours**2, we_know, -2 * ours]) @ np.hstack([they_know, theirs**2, theirs]).T
+    # Half a column at the usual gap is added, or a donor that shares one column would often win.
+    nearest = ((squares + 1) / (we_know @ they_know.T + 0.5)).argmin(axis=1)
+    return donors[np.where(we_know.any(axis=1), nearest, rows % len(donors))]

@@ -1,6 +1,6 @@
 """The two kinds of group that rows can show, a mixture's and shapes, each put to its own tests."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
 
@@ -8,10 +8,10 @@ import numpy as np
 
 from sortal.cluster import latent
 from sortal.compute.arrays import Array, as_points
-from sortal.compute.nearest import nearest_centre
-from sortal.discover import shapes, slicing, steady
+from sortal.compute.blocks import map_blocks
+from sortal.discover import shapes, steady
 from sortal.discover.bells import Bells, find_bells
-from sortal.discover.finding import Candidate
+from sortal.discover.finding import Candidate, Settings, Stability
 from sortal.discover.inquiry import Inquiry
 from sortal.discover.prepared import FEW_COLUMNS
 from sortal.discover.stability import STABLE, compare, on_halves
@@ -24,11 +24,14 @@ from sortal.table.scaling import even_encoder, weighted
 Joining = Literal["distinct", "natural"]
 
 LEAST_SHAPE_ROWS = 60
-SLOW_REFITS = 4
+SLOW_REFITS, FOLDS = 4, 5
 MOST_UNNATURAL = 8  # groups with no valleys between them; more is a mixture tracing a shape
 MOSTLY_PARTED = 0.6  # of that many groups or more, the share that valleys must part
 MOST_PILED = 1 / 3  # of the columns; each pile draws components of its own
 TELLING = 0.75  # of what as many k-means slices would explain
+# Below this overlap with refits, Hennig (2007) calls a group dissolved. A small one is easily lost
+# in half of the rows, so its bar is half as high.
+DISSOLVED, SMALL_ROWS = 0.5, 100
 OUT_OF_LIMITS = "is not within the limits that were set"
 SAME = 0.95  # agreement at which the mixture, which holds no rows, stands in for the shapes
 
@@ -57,6 +60,9 @@ class Proposals:
         if not trusted and stability.overall < STABLE:
             inquiry.pass_over("mixture", k, "changes too much on resampling", stability.overall)
             return None
+        if not inquiry.settings.k and (fewer := self._without_dissolved(groups, stability)).any():
+            groups, k, labels = fewer, fewer.max() + 1, fewer[bells.fit.labels]
+            stability = compare(labels, refits)
         grouping = Grouping(prepared.assigner(bells.fit.components), groups)
         evidence = (
             f"The {k} segments are the groups of a mixture of {len(groups)} bell-shaped parts, "
@@ -65,6 +71,21 @@ class Proposals:
         candidate = Candidate("mixture", prepared.encoder, grouping, stability, evidence=[evidence])
         is_messy = k < bells.distinct.max() - 1 and not inquiry.is_narrow
         return with_valleys(candidate, prepared, labels, is_strict=is_messy)
+
+    def _without_dissolved(self, groups: Array, stability: Stability) -> Array:
+        """Join each group that refits do not find again to its nearest, unless a valley parts them.
+
+        Such a group is a piece of another, and rows would be sure of a border that is not there.
+        """
+        bells, joined = self.bells, groups.copy()
+        is_small = np.bincount(groups, bells.fit.components.sizes) < SMALL_ROWS
+        for weak in np.flatnonzero(stability.segments < DISSOLVED / (1 + is_small)):
+            own = joined == joined[groups == weak][0]
+            free = own[:, None] & ~own & (bells.natural[:, None] == bells.natural)
+            if free.any():
+                nearest = np.where(free, bells.separations, np.inf).argmin() % bells.parts
+                joined[own] = joined[nearest]
+        return np.unique(joined, return_inverse=True)[1]
 
     def _within_limits(self, bells: Bells, joining: Joining) -> Array:
         """Return each component's group, as near to -k, --max-k and --min-size as joining gets."""
@@ -114,10 +135,9 @@ class Proposals:
         return None if self._is_telling(labels, k) else "explains too little of the table"
 
     def _is_telling(self, labels: Array, k: int) -> bool:
-        values, rng = self.inquiry.values, self.inquiry.settings.generator(6)
-        points = even_encoder(self.bells.prepared.encoder.columns, values).encode(values)
-        slices = nearest_centre(points, slicing.slice_centres(points, max(k, 3), rng, starts=1))
-        return steady.explained(points, labels) >= TELLING * steady.explained(points, slices)
+        inquiry = self.inquiry
+        encoder = even_encoder(self.bells.prepared.encoder.columns, inquiry.values)
+        return inquiry.beside_slices(encoder, labels, max(k, 3)) >= TELLING
 
     def shapes(self) -> Candidate | None:
         """Return the pieces of the neighbour graph, or the mixture where it finds the same."""
@@ -136,11 +156,12 @@ class Proposals:
             self.inquiry.pass_over("shapes", found.k, OUT_OF_LIMITS)
             return None
         agreement = adjusted_rand(cross_table(found.labels, bells.natural[bells.fit.labels]))
-        if agreement > SAME and (mixture := self.mixture("natural", trusted=True)):
+        mixture = self.mixture("natural", trusted=True) if agreement > SAME else None
+        if mixture and mixture.stability.overall >= STABLE:
             return mixture
-        refits = on_halves(
-            len(points), lambda rows, _: shapes.refind(points, rows, found), settings, SLOW_REFITS
-        )
+        stability = _shapes_stability(points, found, settings)
+        if mixture and stability.overall < STABLE:
+            return mixture
         parted = (
             "each around its own peak of density"
             if found.way == "peaks"
@@ -149,7 +170,6 @@ class Proposals:
         evidence = f"Linking each row to its nearest neighbours leaves {found.k} pieces, {parted}."
         natural = np.arange(found.k) if found.is_clear else None
         grouping = Grouping.of_rows(as_points(points, np.float32), found.labels)
-        stability = compare(found.labels, refits)
         return Candidate("shapes", encoder, grouping, stability, natural, [evidence])
 
     def _may_have_shapes(self) -> bool:
@@ -160,3 +180,18 @@ class Proposals:
         if not 2 <= numbers <= FEW_COLUMNS or len(rows.levels) or len(rows) < LEAST_SHAPE_ROWS:
             return False
         return numbers == len(self.inquiry.columns) or bells.parts > 2 * bells.groups + 1
+
+
+def _shapes_stability(points: Array, found: shapes.Shapes, settings: Settings) -> Stability:
+    """Thin shapes fall apart in half of the rows, so those that wind together get a second try."""
+
+    def refit(rows: Array, _: object = None) -> Array:
+        return shapes.refind(points, rows, found)
+
+    stability = compare(found.labels, on_halves(len(points), refit, settings, SLOW_REFITS))
+    is_in_doubt = stability.overall < STABLE and found.is_clear
+    if not is_in_doubt or not shapes.lie_side_by_side(points, found):
+        return stability
+    folds = settings.generator(0).permutation(len(points)) % FOLDS
+    refits = map_blocks(refit, [np.flatnonzero(folds != each) for each in range(FOLDS)])
+    return replace(compare(found.labels, refits), on="four fifths")

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import asdict, replace
+from functools import partial
 
 import numpy as np
 
@@ -9,13 +10,12 @@ from sortal.compute.arrays import Array, as_points
 from sortal.compute.blocks import map_blocks
 from sortal.discover import slicing
 from sortal.discover.auto import auto
-from sortal.discover.choose_k import USUAL_MAX_K, choose_k, large_enough
-from sortal.discover.finding import Candidate, Finding, Settings, flag
+from sortal.discover.choose_k import USUAL_MAX_K, Trial, choose_k, large_enough
+from sortal.discover.finding import Candidate, Finding, Settings, Stability, flag
 from sortal.discover.inquiry import MIXTURE_ROWS
 from sortal.discover.methods import METHODS, Fitted, Method, Task
-from sortal.discover.prepared import FEW_COLUMNS, prepare
 from sortal.discover.stability import LEAST_REFITTED, compare, on_halves
-from sortal.discover.verdicts import conclude, with_valleys
+from sortal.discover.verdicts import conclude, with_any_valleys
 from sortal.errors import InputError
 from sortal.model.assigners import Centres
 from sortal.model.placing import Grouping
@@ -34,19 +34,23 @@ FINER = {
 NAMES = {alias: name for name, each in METHODS.items() for alias in (name, *each.aliases)}
 
 
-def method_named(asked: str, settings: Settings) -> str:
-    """Return the method's own name, having checked that it takes the settings that are given."""
-    name = re.sub(r"[\W_]", "", str(asked).lower())
-    if name == "auto" and (settings.choose_k or settings.penalty):
-        return "kmeans"  # those choose among k-means fits, which leaves nothing for auto to do
+def own_name(method: str) -> str:
+    name = re.sub(r"[\W_]", "", str(method).lower())
     if name != "auto" and name not in NAMES:
-        raise InputError(f"--method must be one of auto, {', '.join(METHODS)}; got {asked!r}.")
-    name = NAMES.get(name, name)
-    for setting in settings.given.keys() - (METHODS[name].takes if name in METHODS else AUTO_TAKES):
+        raise InputError(f"--method must be one of auto, {', '.join(METHODS)}; got {method!r}.")
+    return NAMES.get(name, name)
+
+
+def method_for(asked: str, settings: Settings) -> str:
+    """Return the method's own name, having checked that it takes the settings that are given."""
+    name = own_name(asked)
+    if name == "auto" and (settings.choose_k or settings.penalty):
+        name = "kmeans"  # those choose among k-means fits, which leaves nothing for auto to do
+    takes = METHODS[name].takes if name in METHODS else AUTO_TAKES
+    for setting in sorted(settings.given.keys() - set(takes)):
         takers = [other for other, each in METHODS.items() if setting in each.takes]
-        option = flag(setting.replace("min_share", "min_size"))
         raise InputError(
-            f"{option} is not a setting of --method {name}, but of {', '.join(takers)}."
+            f"{flag(setting)} is not a setting of --method {name}, but of {', '.join(takers)}."
         )
     return name
 
@@ -58,12 +62,9 @@ def find_segments(
     table = np.column_stack([values[each.name][:MIXTURE_ROWS] for each in columns])
     if (distinct := slicing.count_distinct(table, settings.k or 2)) < (settings.k or 2):
         raise InputError(f"There are only {distinct} different rows, too few for the segments.")
-    chosen = (
-        auto(columns, values, settings)
-        if method == "auto"
-        else _named(method, columns, values, settings)
-    )
-    placed = chosen.grouping.place(chosen.encoder.encode(values))
+    search = auto if method == "auto" else partial(_named, method)
+    chosen = search(columns, values, settings)
+    placed = chosen.place(values)
     if len(present := np.unique(placed.segment[placed.segment >= 0])) < chosen.grouping.k:
         chosen = replace(
             chosen,
@@ -83,43 +84,31 @@ def _named(name: str, columns: list[Column], values: Values, settings: Settings)
         fitted, how = _best_k(method, matrix, settings)
     else:
         fitted, how = method.fit(Task(matrix, (), settings, settings.generator(2)))[0], []
-    grouping, details = fitted.grouping, fitted.details
+    grouping = fitted.grouping
     if (
         name == "kmeans"
         and isinstance(grouping.assigner, Centres)
-        and len(everything) > len(matrix)
+        and len(matrix) < len(everything)
     ):
         centres = slicing.polished(everything, grouping.assigner.centres, settings.generator(3))
         grouping = Grouping.plain(Centres(centres))
+    grouping = grouping.without_empty(grouping.place(matrix).segment)
     labels = grouping.place(matrix).segment
-    grouping = grouping.without_empty(labels)
-    labels = grouping.place(matrix).segment
-    # A refit keeps what the first fit worked out for itself, such as the radius.
-    same = replace(
-        settings,
-        **{key: details[key] for key in ("eps", "min_samples", "bandwidth") if key in details},
-    )
-
-    def refit(rows: Array, rng: np.random.Generator) -> Array:
-        task = Task(as_points(matrix[rows]), [min(grouping.k, len(rows))], same, rng, share=0.5)
-        return method.fit(task)[0].grouping.place(matrix).segment
-
-    count = 12 if name == "kmeans" else 6
-    stability = compare(
-        labels,
-        on_halves(len(matrix), refit, settings, count)
-        if len(matrix) >= LEAST_REFITTED
-        else [labels * 0],
-    )
+    stability = _stability(method, matrix, labels, replace(settings, **fitted.worked_out))
     notes = [] if settings.k else _lopsided(name, labels)
-    candidate = Candidate(name, encoder, grouping, stability, None, how, details, notes)
-    rows = min(len(matrix), MIXTURE_ROWS)
-    prepared = prepare(columns, {key: each[:rows] for key, each in values.items()}, None, settings)
-    return (
-        with_valleys(candidate, prepared, labels[:rows], len(columns) > FEW_COLUMNS)
-        if prepared
-        else candidate
-    )
+    candidate = Candidate(name, encoder, grouping, stability, None, how, fitted.details, notes)
+    return with_any_valleys(candidate, columns, values, labels, settings)
+
+
+def _stability(method: Method, matrix: Array, labels: Array, settings: Settings) -> Stability:
+    def refit(rows: Array, rng: np.random.Generator) -> Array:
+        k = min(int(labels.max()) + 1, len(rows))
+        [fitted] = method.fit(Task(as_points(matrix[rows]), [k], settings, rng, share=0.5))
+        return fitted.grouping.place(matrix).segment
+
+    if len(matrix) < LEAST_REFITTED:
+        return compare(labels, [labels * 0])
+    return compare(labels, on_halves(len(matrix), refit, settings, method.refits))
 
 
 def _lopsided(name: str, labels: Array) -> list[str]:
@@ -137,12 +126,12 @@ def _best_k(method: Method, matrix: Array, settings: Settings) -> tuple[Fitted, 
         raise InputError(f"Once scaled, only {distinct} rows differ, too few for the segments.")
     ks = sorted({*range(1, min(most + 1, distinct) + 1), settings.k or 1})
     fits = method.fit(Task(matrix, ks, settings, settings.generator(2)))
-    trials = map_blocks(
-        lambda fit: slicing.trial_of(matrix, fit.grouping.place(matrix).segment), fits
-    )
-    trials = [
-        replace(trial, k=k, bic=fit.bic) for trial, k, fit in zip(trials, ks, fits, strict=True)
-    ]
+
+    def trial(at: int) -> Trial:
+        labels = fits[at].grouping.place(matrix).segment
+        return replace(slicing.trial_of(matrix, labels), k=ks[at], bic=fits[at].bic)
+
+    trials = map_blocks(trial, range(len(ks)))
     k, how = (settings.k, None) if settings.k else choose_k(trials, most, settings)
     large_enough([trials[ks.index(k)]], settings)
     best, shown = fits[ks.index(k)], [asdict(trial) for trial in trials if trial.k <= max(most, k)]

@@ -18,7 +18,13 @@ from sortal.metrics.agreement import adjusted_rand, cross_table
 # The graphs that are tried: the links from each row, and the one whose length sets the scale there.
 # "sharp" and "local" weaken the links whose ends share few neighbours, or lie where rows are
 # sparser than in the table as a whole, or than in their surroundings.
+# A fifth, "threads", is weighed in a way of its own.
 GRAPHS = {"fine": (4, 2), "plain": (10, 5), "sharp": (20, 8), "local": (20, 8)}
+# Rows lie on threads if this much of the way to their nearest few runs along one direction. In a
+# plane, chance gives about 0.6.
+THREADED, THREAD_LINKS = 0.72, 5
+ALONG, ACROSS = 5.5, 0.5  # how far a link on a thread reaches, in the rows' spacing there
+SIDE_BY_SIDE = 1.6  # the usual gap between pieces, over the narrowest
 LINKS, WIDE_LINKS = 10, 20
 SURROUNDINGS = 20  # steps along the links
 MOST_SHAPES = 16
@@ -35,7 +41,7 @@ LEAST_ROWS, LEAST_SHARE = 8, 0.01  # a smaller piece is a few strays, and joins 
 
 class Shapes(NamedTuple):
     labels: Array
-    way: str  # one of GRAPHS, for a gap in its spectrum, or "peaks"
+    way: str  # one of GRAPHS or "threads", for a gap in its spectrum, or "peaks"
     strength: float
 
     @property
@@ -49,6 +55,8 @@ class Shapes(NamedTuple):
 
 def find_shapes(points: Array) -> Shapes:
     graph = Graph(points)
+    if threads := graph.by_threads():
+        return threads
     sharp, local, plain = map_blocks(graph.by_gap, ("sharp", "local", "plain"))
     if (sure := _sure(graph)) and (sure.k > plain.k or (sharp.is_clear and local.is_clear)):
         return sure
@@ -80,6 +88,17 @@ def _sure(graph: "Graph") -> Shapes | None:
     return sharp if adjusted_rand(cross_table(sharp.labels, local.labels)) > 0.95 else None
 
 
+def lie_side_by_side(points: Array, found: Shapes) -> bool:
+    """Say whether most rows are about as near to another piece as the nearest are.
+
+    Pieces that meet only at their ends may be one thread, with a chance gap in it.
+    """
+    sides = (found.labels == each for each in range(found.k))
+    gaps = [_search(points[~own]).nearest(_search(points[own]).space, 1)[0] for own in sides]
+    least, usual = np.quantile(np.concatenate(gaps), [0.05, 0.5])
+    return bool(usual < SIDE_BY_SIDE * least)
+
+
 def refind(points: Array, rows: Array, like: Shapes) -> Array:
     """Look again in the same way among some rows, and give every row its nearest one's label."""
     graph = Graph(points[rows])
@@ -106,6 +125,27 @@ class Graph:
         distances, rows = _search(self.points).nearest(None, count + 1)
         return distances[:, 1:] + 1e-9, rows[:, 1:]
 
+    @cached_property
+    def _tangents(self) -> tuple[Array, Array]:
+        """The direction in which each row's neighbourhood runs, and the share that runs so."""
+        distances, rows = (each[:, :THREAD_LINKS] for each in self._nearest)
+        steps = (self.points[rows] - self.points[:, None]) / distances[..., None]
+        own = steps.transpose(0, 2, 1) @ steps / rows.shape[1]
+        shares, directions = np.linalg.eigh((own + own[rows].sum(axis=1)) / (rows.shape[1] + 1))
+        return directions[..., -1], shares[:, -1]
+
+    def _thread_weights(self) -> Array:
+        """Links reach far along a thread, over its chance gaps, and hardly at all to the next."""
+        distances, rows = (each[:, :WIDE_LINKS] for each in self._nearest)
+        ours, theirs = self._tangents[0][:, None], self._tangents[0][rows]
+        both = ours + theirs * np.sign((ours * theirs).sum(axis=2, keepdims=True))
+        steps = self.points[rows] - self.points[:, None]
+        along = (steps * both).sum(axis=2) ** 2 / np.square(both).sum(axis=2)
+        across = np.maximum(distances**2 - along, 0)
+        spacing = distances[:, : THREAD_LINKS - 1].mean(axis=1)[rows].mean(axis=1)
+        lengths = (along / ALONG**2 + across / ACROSS**2) / (spacing[:, None] * spacing[rows])
+        return np.exp(-lengths) + 1e-9
+
     def _weights(self, way: str) -> Array:
         """Weigh each link by its length, in the local scale (Zelnik-Manor and Perona, 2004)."""
         links, scale = GRAPHS[way]
@@ -127,7 +167,8 @@ class Graph:
         from scipy import sparse  # slow to import, and most tables never come here
         from scipy.sparse.linalg import eigsh
 
-        count, width = (weights := self._weights(way)).shape
+        weights = self._thread_weights() if way == "threads" else self._weights(way)
+        count, width = weights.shape
         parts = weights.ravel(), self._nearest[1][:, :width].ravel(), np.arange(count + 1) * width
         links = sparse.csr_array(parts, (count, count))
         links = links + links.T
@@ -150,6 +191,12 @@ class Graph:
         directions = vectors[:, :k] / (lengths + 1e-12)
         labels = kmeans(as_points(directions), k, np.random.default_rng(0), starts=3).labels
         return Shapes(self._without_strays(labels), way, float(gaps[k - 1]))
+
+    def by_threads(self) -> Shapes | None:
+        if np.median(self._tangents[1]) < THREADED:
+            return None
+        found = self.by_gap("threads", least=UNLINKED_GAP)
+        return found if found.k > 1 and lie_side_by_side(self.points, found) else None
 
     def by_peaks(self) -> Shapes:
         """Send rows uphill, and join peaks that do not stand well above the pass between them

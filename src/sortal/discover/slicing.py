@@ -40,6 +40,12 @@ def spread_about(matrix: Array, centres: Array) -> float:
     return float(squared_to_own_centre(matrix, centres, nearest_centre(matrix, centres)).sum())
 
 
+def explained(points: Array, labels: Array) -> float:
+    """Return the part of the rows' spread that lies between their groups."""
+    means = group_means(points, labels) - points.mean(axis=0)
+    return float(np.bincount(labels) @ np.square(means).sum(axis=1))
+
+
 def trial_of(matrix: Array, labels: Array) -> Trial:
     """Measure any grouping of the rows, whose labels run from 0."""
     means = group_means(matrix, labels)

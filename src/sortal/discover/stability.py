@@ -36,11 +36,11 @@ def on_halves(
 ) -> list[Result]:
     """`refit` takes the positions of half of the rows."""
     parts = halves(rows, count, settings.generator(0))
-    return map_blocks(
-        lambda turn: refit(parts[turn], settings.generator(1, turn)),
-        range(count),
-        "Refitting on halves",
-    )
+
+    def one(turn: int) -> Result:
+        return refit(parts[turn], settings.generator(1, turn))
+
+    return map_blocks(one, range(count), "Refitting on halves")
 
 
 def compare(labels: Array, refits: Sequence[Array], k: int = 0) -> Stability:
@@ -54,6 +54,13 @@ def compare(labels: Array, refits: Sequence[Array], k: int = 0) -> Stability:
         kept += pair_off(shared)[labels + 1] == other + 1
     mean = max(float(np.mean(agreement)), 0.0)
     return Stability(mean, np.mean(overlap, axis=0), kept / len(refits), len(refits))
+
+
+def agreement_words(stability: Stability) -> str:
+    return (
+        f"an agreement of {stability.overall:.2f} (1 is identical, 0 is chance, and {STABLE} or "
+        "more counts as stable)"
+    )
 
 
 def certainty_from(placed: Placement, stability: Stability, components: int) -> Certainty:

@@ -17,9 +17,8 @@ from sortal.discover.prepared import FEW_COLUMNS
 from sortal.discover.relevance import Ties
 from sortal.discover.stability import LEAST_REFITTED, STABLE, compare, halves, on_halves
 from sortal.metrics.agreement import adjusted_rand, cross_table
-from sortal.metrics.spreads import group_means
 from sortal.table.columns import Column, Values
-from sortal.table.encoder import Encoder, Lookup
+from sortal.table.encoder import Encoder, Encoding
 from sortal.table.ranks import rank_curve
 from sortal.table.scaling import encoder_of, indicators, weighted
 
@@ -28,7 +27,7 @@ LEAST_SHARE, MOST_SHARE = 0.02, 0.8
 ROWS_FOR_EACH = 8
 HALVES, STARTS = 8, 2
 AXES = 20  # the search runs on the matrix's main axes; the rest is noise that unsettles it
-CATEGORY_WEIGHT = 1.0
+CATEGORY_WEIGHTS = 1.0, 1 / 3  # the second, if the first gives slices that only restate them
 LEAST_WEIGHT = 0.15  # for the column that is least tied to the others
 RESTATED = 0.95  # of the rows, placed rightly by two categories alone, or by one column's zeros
 RESTATES = "only restates a category or two"
@@ -82,33 +81,37 @@ class Slicer:
         return slicing.polished(points, best, rng) if len(points) >= len(best) else best
 
     def cut(self, k: int, steadily: bool) -> Slices:
-        """Fit on many halves, and finish the fit that agrees best with the others."""
-        points, rng, stability = self.points, self.settings.generator(2, k), None
+        points, rng = self.points, self.settings.generator(2, k)
         if steadily and 1 < k <= len(points) // 2:
-            parts = halves(len(points), HALVES, rng)
-            rough = (
-                slicing.slice_centres(as_points(points[rows]), k, rng, STARTS) for rows in parts
-            )
-            pool = list(
-                {
-                    round(math.log1p(slicing.spread_about(points, each)), 3): each
-                    for each in (slicing.polished(points, each, rng) for each in rough)
-                }.values()
-            )
-            fits = [self.refit(pool, rows, rng, starts=0) for rows in parts]
-            found = [nearest_centre(points, fit) for fit in fits]
-            agreement = np.zeros((HALVES, HALVES))
-            for one, other in itertools.combinations(range(HALVES), 2):
-                agreement[one, other] = agreement[other, one] = adjusted_rand(
-                    cross_table(found[one], found[other])
-                )
-            stability = float(agreement.sum() / (HALVES * (HALVES - 1)))
-            centres = slicing.polished(points, fits[agreement.sum(axis=1).argmax()], rng)
+            centres, pool, stability = self._consensus(k, rng)
         else:
-            pool = [centres := slicing.slice_centres(points, k, rng, STARTS)]
+            centres = slicing.slice_centres(points, k, rng, STARTS)
+            pool, stability = [centres], None
         used, labels = np.unique(nearest_centre(points, centres), return_inverse=True)
         trial = replace(slicing.trial_of(points, labels), k=k, stability=stability)
         return Slices(trial, centres[used], labels, self._flaw(labels), pool)
+
+    def _consensus(
+        self, k: int, rng: np.random.Generator
+    ) -> tuple[Array, list[Array], float | None]:
+        """Fit on many halves, and finish the fit that agrees best with the others.
+
+        Return its centres, all the different fits, and their mean agreement.
+        """
+        points, by_spread = self.points, {}
+        parts = halves(len(points), HALVES, rng)
+        for rows in parts:
+            rough = slicing.slice_centres(as_points(points[rows]), k, rng, STARTS)
+            fit = slicing.polished(points, rough, rng)
+            by_spread[round(math.log1p(slicing.spread_about(points, fit)), 3)] = fit
+        pool = list(by_spread.values())
+        fits = [self.refit(pool, rows, rng, starts=0) for rows in parts]
+        found = [nearest_centre(points, fit) for fit in fits]
+        agreement = np.zeros(HALVES)
+        for one, other in itertools.combinations(range(HALVES), 2):
+            agreement[[one, other]] += adjusted_rand(cross_table(found[one], found[other]))
+        centres = slicing.polished(points, fits[agreement.argmax()], rng)
+        return centres, pool, float(agreement.mean() / (HALVES - 1))
 
     def cuts(self, steadily: bool) -> list[Slices]:
         """Try each k from 1."""
@@ -170,36 +173,28 @@ def main_axes(matrix: Array, count: int) -> Array:
 
 
 def slicer_for(
-    columns: list[Column],
-    values: Values,
-    ties: Ties,
-    settings: Settings,
-    category_weight: float = CATEGORY_WEIGHT,
+    columns: list[Column], values: Values, ties: Ties, settings: Settings, category_weight: float
 ) -> Slicer:
     """Encode numbers by rank, and weigh each column by how much it has to do with the others."""
     told = settings.weights or {}
     tied = [each for each in columns if ties.strength[each.name] or each.name in told]
     weights = dict.fromkeys((each.name for each in columns), 1.0)
-    if len(tied) > FEW_COLUMNS - 1 and len(columns) > FEW_COLUMNS:
+    if len(tied) >= FEW_COLUMNS and len(columns) > FEW_COLUMNS:
         columns = tied
         usual = float(np.median([ties.strength[each.name] for each in tied])) or 1.0
         weights = {
             name: min(max(each / usual, LEAST_WEIGHT), 1) for name, each in ties.strength.items()
         }
-    encodings = [
-        _without_echoes(each, values[each.name], ties.echoes.get(each.name, [])).times(
-            category_weight**0.5
-        )
-        if each.is_category
-        else rank_curve(each, values[each.name])
-        for each in columns
-    ]
-    return Slicer(weighted(encoder_of(encodings), weights | told), values, settings)
 
+    def encoding(column: Column) -> Encoding:
+        own = values[column.name]
+        if not column.is_category:
+            return rank_curve(column, own)
+        unechoed = own[~np.isin(own, ties.echoes.get(column.name, []))]
+        return indicators(column, unechoed if len(unechoed) else own).times(category_weight**0.5)
 
-def _without_echoes(column: Column, codes: Array, echoes: list[int]) -> Lookup:
-    own = codes[~np.isin(codes, echoes)]
-    return indicators(column, own if len(own) else codes)
+    encoder = encoder_of([encoding(each) for each in columns])
+    return Slicer(weighted(encoder, weights | told), values, settings)
 
 
 def ranked(cuts: list[Slices], settings: Settings) -> list[Slices]:
@@ -209,21 +204,16 @@ def ranked(cuts: list[Slices], settings: Settings) -> list[Slices]:
     total = cuts[0].trial.spread
     enough = total - cuts[:ENOUGH_K][-1].trial.spread
 
-    def score(each: Slices) -> tuple[bool, bool, float]:
+    def score(each: Slices) -> tuple[bool, bool, bool, float]:
         trial, stability = each.trial, each.trial.stability or 0
-        worth = min((total - trial.spread) / (enough or 1), 1) - SIMPLER * max(
-            trial.k - ENOUGH_K, 0
-        )
+        worth = min((total - trial.spread) / (enough or 1), 1)
+        worth -= SIMPLER * max(trial.k - ENOUGH_K, 0)
         steady = min(stability, AMPLE + (stability - AMPLE) / 3)
         worth += STEADINESS * steady - max(STABLE - stability, 0)
-        return trial.smallest >= (settings.min_share or 0), each.flaw is None, worth
+        is_allowed = trial.smallest >= (settings.min_share or 0)
+        return is_allowed, each.flaw is None, trial.smallest >= LEAST_SHARE, worth
 
     return sorted(cuts[1:], key=score, reverse=True)
-
-
-def explained(points: Array, labels: Array) -> float:
-    means = group_means(points, labels) - points.mean(axis=0)
-    return float(np.bincount(labels) @ np.square(means).sum(axis=1))
 
 
 def splits(cuts: list[Slices]) -> list[list[list[int]]]:

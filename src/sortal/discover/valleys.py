@@ -1,5 +1,6 @@
 """Is there a real dip in density between two groups of rows?"""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -30,6 +31,17 @@ def near_pairs(distances: Array, neighbours: int) -> list[tuple[int, int]]:
     nearest = np.argsort(distances, axis=1, kind="stable")[:, : neighbours + 1].tolist()
     pairs = ((own, other) for own, others in enumerate(nearest) for other in others if other != own)
     return sorted({(min(pair), max(pair)) for pair in pairs})
+
+
+def _tree_pairs(distances: Array) -> Iterator[tuple[int, int]]:
+    """Yield the links of the shortest tree that spans all (Prim, 1957)."""
+    count = len(distances)
+    is_out, nearest = np.arange(count) > 0, np.zeros(count, int)
+    while is_out.any():
+        reaches = distances[nearest, np.arange(count)]
+        new = int(np.where(is_out, reaches, np.inf).argmin())
+        yield min(new, nearest[new]), max(new, nearest[new])
+        is_out[new], nearest[distances[new] < reaches] = False, new
 
 
 def fisher_axis(first: Array, second: Array) -> Array:
@@ -89,7 +101,9 @@ def natural_groups(
     members = [np.flatnonzero(labels == each) for each in range(k)]
     means = group_means(numbers[labels >= 0], labels[labels >= 0], k)
     groups, valleys = np.arange(k), {}
-    for first, second in near_pairs(np.square(means[:, None] - means).sum(axis=2), NEIGHBOURS):
+    distances = np.square(means[:, None] - means).sum(axis=2)
+    # Many segments can lie in knots, each with all its neighbours inside; the tree links the knots.
+    for first, second in sorted({*near_pairs(distances, NEIGHBOURS), *_tree_pairs(distances)}):
         sides = numbers, piled, members[first], members[second]
         valleys[first, second] = valley = smooth_valley(*sides)
         is_real = valley.z > NATURAL_Z or (valley.z > NATURAL_Z - 1 and valley.ratio < EMPTY)

@@ -5,12 +5,14 @@ from dataclasses import replace
 import numpy as np
 
 from sortal.compute.arrays import Array
-from sortal.discover.finding import Candidate, Finding
-from sortal.discover.prepared import Prepared
-from sortal.discover.stability import STABLE, certainty_from, posterior_certainty
+from sortal.discover.finding import Candidate, Finding, Settings
+from sortal.discover.inquiry import MIXTURE_ROWS
+from sortal.discover.prepared import FEW_COLUMNS, Prepared, prepare
+from sortal.discover.stability import STABLE, agreement_words, certainty_from, posterior_certainty
 from sortal.discover.valleys import natural_groups
 from sortal.model.assigners import Mixture
 from sortal.model.placing import Placement
+from sortal.table.columns import Column, Values
 
 LEAST_SIDE = 0.015  # of the rows, outside the largest natural group; fewer are only outliers
 
@@ -21,6 +23,17 @@ def with_valleys(
     """Find which of a candidate's boundaries are natural. `labels` are the prepared rows'."""
     natural, evidence = judge_gaps(prepared, labels, candidate.grouping.k, is_strict)
     return replace(candidate, natural=natural, evidence=[evidence, *candidate.evidence])
+
+
+def with_any_valleys(
+    candidate: Candidate, columns: list[Column], values: Values, labels: Array, settings: Settings
+) -> Candidate:
+    """Do the same in all the columns, where no search has picked some. `labels` may be fewer."""
+    labels = labels[:MIXTURE_ROWS]
+    some = {name: each[: len(labels)] for name, each in values.items()}
+    if not (prepared := prepare(columns, some, None, settings)):
+        return candidate
+    return with_valleys(candidate, prepared, labels, len(columns) > FEW_COLUMNS)
 
 
 def judge_gaps(
@@ -50,19 +63,20 @@ def verdict_of(natural: Array | None, stability: float) -> str:
     return "stable" if natural is None else "natural"
 
 
+def natural_numbers(natural: Array | None, verdict: str, k: int) -> list[int]:
+    """Return each segment's natural group. Gaps that do not come back count for nothing."""
+    return natural.tolist() if natural is not None and verdict == "natural" else [0] * k
+
+
 def conclude(candidate: Candidate, placed: Placement) -> Finding:
     stability, components = candidate.stability, len(candidate.grouping.segment_of)
     verdict = verdict_of(candidate.natural, stability.overall)
     refitting = (
-        f"Refitted {stability.refits} times on random halves of the rows, the segments came back "
-        f"with an agreement of {stability.overall:.2f} (1 is identical, 0 is chance, and "
-        f"{STABLE} or more counts as stable)."
+        f"Refitted {stability.refits} times on random {stability.on} of the rows, the segments "
+        f"came back with {agreement_words(stability)}."
     )
-    evidence = [*candidate.evidence, refitting]
     if verdict == "natural" and isinstance(candidate.grouping.assigner, Mixture):
-        return Finding(
-            candidate, posterior_certainty(placed, components), verdict, evidence, "chance"
-        )
-    return Finding(
-        candidate, certainty_from(placed, stability, components), verdict, evidence, "agreement"
-    )
+        certainty, meaning = posterior_certainty(placed, components), "chance"
+    else:
+        certainty, meaning = certainty_from(placed, stability, components), "agreement"
+    return Finding(candidate, certainty, verdict, [*candidate.evidence, refitting], meaning)

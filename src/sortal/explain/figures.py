@@ -47,7 +47,10 @@ def in_units(value: float, column: Column, digits: int = 3) -> str:
 def digits_for(low: float, high: float) -> int:
     """Return how many significant digits it takes to tell two values well apart."""
     size = max(abs(low), abs(high))
-    return max(2, 1 + math.ceil(math.log10(size / (high - low)))) if high - low > 1e-9 * size else 3
+    if high - low <= 1e-9 * size:
+        return 3
+    # Hundreds are written in full, so thousands keep three digits to match: 899–2,240.
+    return max(3 if 1e3 <= size < 1e4 else 2, 1 + math.ceil(math.log10(size / (high - low))))
 
 
 def span(low: float, high: float, column: Column, least_digits: int = 2) -> str:
@@ -60,6 +63,8 @@ def span(low: float, high: float, column: Column, least_digits: int = 2) -> str:
 
 def percent(share: float) -> str:
     """Never round to 0% or 100% what is not."""
+    if share < 0:
+        return f"-{percent(-share)}" if share <= -0.001 else "0%"
     if 0 < share < 0.001 or 0.999 < share < 1:
         return "<0.1%" if share < 0.5 else ">99.9%"
     return f"{share:.1%}" if 0 < share < 0.095 or 0.99 < share < 1 else f"{share:.0%}"

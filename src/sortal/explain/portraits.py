@@ -101,12 +101,11 @@ def segment_entry(
     tally: Tally,
     schema: pl.Schema,
     outcomes: list[Column],
-    value: str | None,
 ) -> dict[str, Any]:
     """Return what a summary says of one segment."""
     profile, histograms = tally.profile, tally.profile.histograms
     size, (meeting, own) = int(profile.sizes[segment]), tally.rule_counts[segment].tolist()
-    entry = {
+    return {
         "size": size,
         "share": size / int(profile.sizes.sum()),
         "sentence": _sentence(portrait, profile, segment),
@@ -120,9 +119,6 @@ def segment_entry(
         ],
         "profile": {name: column_entry(each, segment) for name, each in histograms.items()},
     }
-    if value and (total := histograms[value].overall.total(0)):
-        entry["value_share"] = histograms[value].total(segment) / total
-    return entry
 
 
 def column_entry(histogram: Histogram, segment: int) -> dict[str, Any]:

@@ -45,6 +45,11 @@ class Histogram:
         rest = self.overall.counts[0] - self.counts[segment]
         return rest / max(rest.sum(), 1)
 
+    def share_at(self, segment: int, value: float) -> float:
+        """Return the share of rows on a value that is common enough to have a bin of its own."""
+        at = np.isclose(self.sums[segment], value * self.counts[segment], rtol=1e-10, atol=0)
+        return float(self.shares(segment)[:-1] @ at[:-1])
+
     def known(self, segment: int) -> int:
         return int(self.counts[segment, :-1].sum())
 

@@ -1,7 +1,9 @@
 """A rule: a few conditions on the input's own columns, as SQL, in words, and as a test of rows."""
 
+import itertools
 from dataclasses import dataclass
 from datetime import time
+from operator import attrgetter
 
 import numpy as np
 import polars as pl
@@ -133,7 +135,13 @@ class Rule:
         return " AND ".join(tests) or "TRUE"
 
     def words(self) -> str:
-        return listed([each.words() for each in self.conditions]) or "any row"
+        """Two conditions on one column, which stand together, name it once."""
+        parts = []
+        for column, group in itertools.groupby(self.conditions, attrgetter("column")):
+            first, *more = (each.words() for each in group)
+            subject = f"{_name(column)} is "
+            parts.append(" but ".join([first, *(each.removeprefix(subject) for each in more)]))
+        return listed(parts) or "any row"
 
 
 def blank_spellings(cells: pl.Series) -> tuple[str, ...]:

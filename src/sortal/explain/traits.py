@@ -124,22 +124,32 @@ def sentence(traits: list[Trait], profile: Profile, segment: int) -> str:
 
 
 def _phrase(trait: Trait, histogram: Histogram, segment: int) -> str:
+    if trait.way not in ("levels", "no", "some"):
+        return f"{_label(trait, True)} ({_in_figures(trait, histogram, segment)})"
+    inside, everyone = (
+        _share_with(trait, histogram, segment),
+        _share_with(trait, histogram.overall, 0),
+    )
+    return f"{_label(trait, True)} ({percent(inside)} of them, against {percent(everyone)} overall)"
+
+
+def _in_figures(trait: Trait, histogram: Histogram, segment: int) -> str:
     column, overall = trait.column, histogram.overall
-    if trait.way in ("levels", "no", "some"):
-        inside, everyone = _share_with(trait, histogram, segment), _share_with(trait, overall, 0)
-        shares = f"{percent(inside)} of them, against {percent(everyone)} overall"
-        return f"{_label(trait, True)} ({shares})"
     low, high = histogram.quantiles(segment, 0.25, 0.75)
-    usual = span(low, high, column)
-    middle = in_units(overall.quantiles(0, 0.5)[0], column, digits_for(low, high))
-    return f"{_label(trait, True)} (typically {usual}, against {middle} overall)"
+    [middle], digits = overall.quantiles(0, 0.5), digits_for(low, high)
+    shown = in_units(middle, column, digits)
+    if not low == middle == high:
+        return f"typically {span(low, high, column)}, against {shown} overall"
+    # "Few orders (typically 1, against 1 overall)" would tell nothing.
+    own, everyone = histogram.share_at(segment, middle), overall.share_at(0, middle)
+    return f"{shown} for {percent(own)} of them, against {percent(everyone)} overall"
 
 
 def _share_with(trait: Trait, histogram: Histogram, segment: int) -> float:
     shares = histogram.shares(segment)
     if trait.codes:
         return shares[list(trait.codes)].sum()
-    none = shares[:-1][histogram.sums[segment, :-1] == 0].sum()
+    none = histogram.share_at(segment, 0)
     return none if trait.way == "no" else shares[:-1].sum() - none
 
 

@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import Any, Unpack
@@ -14,26 +14,25 @@ from sortal.compute.arrays import Array
 from sortal.errors import InputError
 from sortal.explain.drift import drift
 from sortal.explain.figures import counted
-from sortal.explain.portraits import positions_in
 from sortal.jobs.baskets import Form, lists_in, running_on_baskets, with_text_lists
-from sortal.jobs.describing import id_column
+from sortal.jobs.describing import id_column, sizes_in, used_for
+from sortal.jobs.matching import expecting, roll_up_for, spelling_in, with_names
 from sortal.jobs.options import Shared, reading_from
 from sortal.jobs.outliers import Judge, found_in, history_of
-from sortal.jobs.per_customer import roll_up
 from sortal.jobs.result import Model, Result, as_model
 from sortal.jobs.run import Run, running
 from sortal.model.baseline import Shape
-from sortal.model.embedding import TokenModel
+from sortal.model.embedding import EmbedModel, TokenModel
 from sortal.model.outliers import OutlierModel
+from sortal.model.predictor import PredictorModel
 from sortal.model.rules import RuleModel
 from sortal.model.segments import SegmentModel
+from sortal.table.baskets import Cells
 from sortal.table.columns import Column
-from sortal.table.names import find
 from sortal.table.opening import open_input
-from sortal.table.reading import Reading
 from sortal.table.source import Table
 
-Found = tuple[dict[str, Any], Array | None, int | None]  # a summary, class sizes, and far rows
+RowModel = SegmentModel | OutlierModel | EmbedModel | PredictorModel
 FEW_ROWS = 20  # in fewer, a column of unreadable cells may be bad luck and not the wrong column
 
 
@@ -54,9 +53,8 @@ def apply(
     if history is not None and not getattr(fitted, "habitual", None):
         raise InputError("--history is for a model that `outliers --per` made.")
     if isinstance(fitted, RuleModel | TokenModel):
-        opened = running_on_baskets(
-            "apply", data, shared, Form(fitted.basket, fitted.item, fitted.cells)
-        )
+        form = Form(fitted.basket, fitted.item, fitted.cells)
+        opened = running_on_baskets("apply", data, shared, form)
     else:
         opened = running("apply", data, shared, partial(expecting, fitted))
     with opened as run:
@@ -64,34 +62,41 @@ def apply(
         if isinstance(fitted, RuleModel | TokenModel):
             rows, summary = _on_baskets(run, fitted)
         else:
-            rows, summary = applied(run, fitted, as_of, history)
+            rows, summary = _on_rows(run, fitted, as_of, history)
         return run.deliver(run.finish(rows, summary | {"adds": list(fitted.adds)}, fitted))
 
 
 def _on_baskets(run: Run, fitted: RuleModel | TokenModel) -> tuple[Table, dict[str, Any]]:
     use = fitted.suggest if isinstance(fitted, RuleModel) else fitted.vectors
-    rows = run.with_added(
-        partial(_of_lists, use, fitted.cells), fitted.adds, "Going through the baskets"
-    )
+    add = partial(_of_lists, use, fitted.cells)
+    rows = run.with_added(add, fitted.adds, "Going through the baskets")
     return rows.transform(with_text_lists), {"columns": []}
 
 
 def _of_lists(
-    use: Callable[[pl.Series], pl.DataFrame], cells: Any, block: pl.DataFrame
+    use: Callable[[pl.Series], pl.DataFrame], cells: tuple[Cells, ...], block: pl.DataFrame
 ) -> pl.DataFrame:
     return use(lists_in(block, cells))
 
 
-def applied(
-    run: Run, fitted: Any, as_of: object = None, history: Any = None
+def _on_rows(
+    run: Run, fitted: RowModel, as_of: object, history: Any
 ) -> tuple[Table, dict[str, Any]]:
     """Return the rows with the model's columns added, and what a summary says of them."""
-    _rolled_up(run, fitted, as_of)
+    roll_up_for(run, fitted, as_of)
     names = {column.name: _counterpart(column, run) for column in fitted.columns}
-    columns = _columns(run, fitted, names)
+    columns = _columns([replace(each, name=names[each.name]) for each in fitted.columns], run)
     add = _judge(run, fitted, history, names) if isinstance(fitted, OutlierModel) else fitted.apply
     rows = run.with_added(partial(_renamed_for, add, names), fitted.adds, "Placing the rows")
-    summary, sizes, far = _SUMMARIES[type(fitted).__name__](run, fitted, rows)
+    summary: dict[str, Any] = {}
+    sizes = far = None
+    if isinstance(fitted, SegmentModel):
+        summary = _segments_summary(run, fitted, rows)
+        sizes = np.array([summary["n_noise"], *(each["size"] for each in summary["segments"])])
+        far = summary["n_atypical"]
+    elif isinstance(fitted, OutlierModel):
+        summary = found_in(run, rows, [])
+        far = summary["n_outliers"]
     if baseline := fitted.baseline:
         counts = run.table.total(partial(_shape_counts, baseline.shapes, names))
         stops = np.cumsum([len(each.counts) for each in baseline.shapes])
@@ -99,75 +104,28 @@ def applied(
     return rows, summary | {"columns": columns}
 
 
-def _rolled_up(run: Run, fitted: Any, as_of: object) -> None:
-    if rollup := getattr(fitted, "rollup", None):
-        run.source = replace(run.source, table=_with_names(run.table, rollup.kinds))
-        roll_up(run, rollup, as_of, rollup.window)
-    elif as_of is not None:
-        raise InputError("--as-of is for a model that `segment --per` made.")
-
-
-def in_model_terms(run: Run, fitted: SegmentModel, as_of: object = None) -> None:
-    """Make the run's table one that the model can be given as it is."""
-    _rolled_up(run, fitted, as_of)
-    needed = [each.name for each in fitted.columns]
-    run.source = replace(run.source, table=_with_names(run.table, needed))
-
-
-def _with_names(table: Table, needed: Collection[str]) -> Table:
-    """Spell the columns that a model needs as it does."""
-    names = {
-        find(name, table.schema, f"The model needs {name}, but in the data"): name
-        for name in needed
-    }
-    return (
-        table
-        if all(map(str.__eq__, names, names.values()))
-        else table.transform(partial(_renamed, names))
-    )
-
-
 def _judge(run: Run, fitted: OutlierModel, history: Any, names: dict[str, str]) -> Judge:
+    """Where rows are judged by their customer's past, `names` gains the customer's column."""
     if not fitted.habitual:
         return Judge(fitted)
     customer = fitted.habitual.customer
-    names[customer] = find(
-        customer, run.table.schema, f"The model needs {customer}, but in {run.source.findings.name}"
-    )
+    names[customer] = spelling_in(run.table, customer, run.source.findings.name)
     if history is None:
         run.notes.append("With no --history, each row was judged against everyone.")
         return Judge(fitted)
     log = open_input(history, expecting(fitted, replace(reading_from(run.shared), query=None)))
     run.other_inputs += log.findings.paths
-    return Judge(fitted, history_of(fitted, _with_names(log.table, names)))
-
-
-def expecting(fitted: Any, reading: Reading) -> Reading:
-    """The model knows what its columns hold, so a batch of any size is read the same way."""
-    rollup = getattr(fitted, "rollup", None)
-    kinds = rollup.kinds if rollup else {column.name: column.kind for column in fitted.columns}
-    return replace(
-        reading, kinds=kinds | reading.kinds, learnt=fitted.habits, expected=tuple(kinds)
-    )
-
-
-def _renamed(names: dict[str, str], block: pl.DataFrame) -> pl.DataFrame:
-    return block.rename(names)
+    return Judge(fitted, history_of(fitted, with_names(log.table, names)))
 
 
 def _shape_counts(shapes: tuple[Shape, ...], names: dict[str, str], block: pl.DataFrame) -> Array:
     columns = (replace(each.column, name=names[each.column.name]) for each in shapes)
-    return np.concatenate(
-        [each.count(column.values(block)) for each, column in zip(shapes, columns, strict=True)]
-    )
+    counts = (each.count(own.values(block)) for each, own in zip(shapes, columns, strict=True))
+    return np.concatenate(list(counts))
 
 
 def _counterpart(column: Column, run: Run) -> str:
-    name = find(
-        column.name,
-        run.table.schema,
-        f"The model needs {column.name}, but in {run.source.findings.name}",
-    )
+    name = spelling_in(run.table, column.name, run.source.findings.name)
     dtype = run.table.schema[name]
     is_moment = dtype.is_temporal() and dtype != pl.Duration
     if (column.kind == "date" and dtype.is_numeric()) or (column.kind == "number" and is_moment):
@@ -181,25 +139,18 @@ def _renamed_for(
     return add(pl.DataFrame({ours: block[theirs] for ours, theirs in names.items()}))
 
 
-def _columns(run: Run, fitted: Any, names: dict[str, str]) -> list[dict[str, Any]]:
+def _columns(columns: list[Column], run: Run) -> list[dict[str, Any]]:
     """Say how each column was used, and count the blanks and values that the model has not met."""
-    columns = [replace(column, name=names[column.name]) for column in fitted.columns]
     counts = run.table.total(partial(_oddities, columns))
-    entries = {}
+    entries = []
     for column in columns:
         blank, new = counts[column.name, "blank"], counts[column.name, "new"]
         if column.is_measure and counts[column.name, "unread"] == len(run.table) >= FEW_ROWS:
             raise InputError(
                 f"The model takes {column.name} for a {column.kind}, but here no cell holds one."
             )
-        entries[column.name] = {
-            "name": column.name,
-            "kind": column.kind,
-            "used": True,
-            "reason": "used by the model",
-            "blank_rows": blank,
-            "new_value_rows": new,
-        }
+        entry = used_for(column, "used by the model")
+        entries.append(entry | {"blank_rows": blank, "new_value_rows": new})
         if new:
             run.notes.append(
                 f"{column.name}: {counted(new, 'row')} with a new or rare category, "
@@ -207,7 +158,7 @@ def _columns(run: Run, fitted: Any, names: dict[str, str]) -> list[dict[str, Any
             )
         if blank:
             run.notes.append(f"{column.name}: {counted(blank, 'blank row')}, placed all the same.")
-    return list(entries.values())
+    return entries
 
 
 def _oddities(columns: list[Column], block: pl.DataFrame) -> Counter[tuple[str, str]]:
@@ -223,46 +174,24 @@ def _oddities(columns: list[Column], block: pl.DataFrame) -> Counter[tuple[str, 
     return counts
 
 
-def _segments_summary(run: Run, fitted: SegmentModel, rows: Table) -> Found:
+def _segments_summary(run: Run, fitted: SegmentModel, rows: Table) -> dict[str, Any]:
     added = run.added_names(fitted.adds)
     ids = id_column(added["segment"], [each.id for each in fitted.segments])
-    counts = rows.total(partial(_sizes, ids, added["atypical"]))
+    *sizes, atypical = rows.total(partial(_sizes, ids, added["atypical"])).tolist()
     segments = [
         {"id": each.id, "name": each.name, "size": size, "share": size / len(rows)}
         | {"share_before": each.share, "sentence": each.sentence}
-        for each, size in zip(fitted.segments, counts[1:-1].tolist(), strict=True)
+        for each, size in zip(fitted.segments, sizes, strict=True)
     ]
-    summary = {
+    return {
         "k": len(segments),
         "method": fitted.method,
         "verdict": fitted.verdict,
         "segments": segments,
+        "n_noise": len(rows) - sum(sizes),
+        "n_atypical": atypical,
     }
-    return (
-        summary | {"n_noise": int(counts[0]), "n_atypical": int(counts[-1])},
-        counts[:-1],
-        int(counts[-1]),
-    )
 
 
-def _sizes(ids: Column, atypical: str, block: pl.DataFrame) -> Any:
-    return np.r_[
-        np.bincount(positions_in(ids, block) + 1, minlength=ids.other + 1), block[atypical].sum()
-    ]
-
-
-def _outliers_summary(run: Run, _: OutlierModel, rows: Table) -> Found:
-    summary = found_in(run, rows, [])
-    return summary, None, summary["n_outliers"]
-
-
-def _nothing_to_add(*_: object) -> Found:
-    return {}, None, None
-
-
-_SUMMARIES: dict[str, Callable[[Run, Any, Table], Found]] = {
-    "SegmentModel": _segments_summary,
-    "OutlierModel": _outliers_summary,
-    "EmbedModel": _nothing_to_add,
-    "PredictorModel": _nothing_to_add,
-}
+def _sizes(ids: Column, atypical: str, block: pl.DataFrame) -> Array:
+    return np.append(sizes_in(ids, block), int(block[atypical].sum()))

@@ -16,18 +16,21 @@ from sortal.explain.figures import span
 from sortal.explain.flat_map import flat_map
 from sortal.explain.portraits import Portrait, measure, positions_in, segment_entry
 from sortal.explain.profile import Bins, Profile
+from sortal.explain.truth import against_truth
 from sortal.jobs.run import Run
 from sortal.table.columns import Column, Level
 from sortal.table.encoder import Curve, Encoder
 from sortal.table.kinds import MOST_CLASSES
 from sortal.table.names import folded
-from sortal.table.roles import Roles
+from sortal.table.roles import Role, Roles
 from sortal.table.sampling import Sample
 from sortal.table.source import Table
 from sortal.table.words import Words
 
 TYPICAL_COLUMNS = 12
 SHOWN_ROWS = 20_000
+NET_OF_GROSS = 0.5  # below it, segments would hold hundreds of per cent of a total
+KNOWN_CLASSES = "the known classes, named in --truth"
 
 
 @dataclass(frozen=True)
@@ -39,14 +42,27 @@ class Subject:
     encoder: Encoder
     segments: Array  # for each sampled row: from 0, or -1 for none
     portraits: list[Portrait]
+    value: str | None
+    truth: str | None
 
 
 @dataclass(frozen=True)
 class Description:
     segments: list[dict[str, Any]]
-    columns: list[dict[str, Any]]
+    facts: dict[str, Any]  # for the summary
     pictures: dict[str, Any]
-    profile: Profile
+
+    def summary(self, heads: list[dict[str, Any]], natural: list[int]) -> dict[str, Any]:
+        """`heads` start the segments' entries, and `natural` gives their natural groups."""
+        groups: dict[int, list[Any]] = {}
+        for head, group in zip(heads, natural, strict=True):
+            groups.setdefault(group, []).append(head["id"])
+        return {
+            "k": len(heads),
+            "natural_groups": list(groups.values()),
+            "segments": [head | each for head, each in zip(heads, self.segments, strict=True)],
+            **self.facts,
+        }
 
 
 def id_column(name: str, ids: list[int]) -> Column:
@@ -76,12 +92,8 @@ def truth_column(roles: Roles, truth: str | None) -> Roles:
         raise InputError(
             f"--truth needs a column of 2 to {MOST_CLASSES:,} classes, and {truth} is not."
         )
-    return Roles(
-        tuple(
-            replace(each, described=True) if each.column.name == truth else each
-            for each in roles.all
-        )
-    )
+    revised = (replace(e, described=True) if e.column.name == truth else e for e in roles.all)
+    return Roles(tuple(revised))
 
 
 def in_telling_order(columns: list[Column], last: Collection[str] = ()) -> list[Column]:
@@ -90,37 +102,56 @@ def in_telling_order(columns: list[Column], last: Collection[str] = ()) -> list[
 
 
 def value_column(run: Run, roles: Roles, value: str | None) -> str | None:
+    """For a log's customers, the value is what they spent unless another is named."""
+    if not value and run.log and run.log["amount"] and roles["net_spend"].described:
+        return "net_spend"
     name = run.column(value, "--value")
     if name and (roles[name].column.kind != "number" or not roles[name].described):
         raise InputError(f"--value needs a column of numbers, and {name} is: {roles[name].reason}.")
     return name
 
 
-def describe(
-    run: Run, rows: Table, ids: Column, subject: Subject, value: str | None
-) -> Description:
+def describe(run: Run, rows: Table, ids: Column, subject: Subject) -> Description:
     roles, sample, k = subject.roles, subject.sample, len(subject.portraits)
     tally = measure(rows, ids, Bins.fit(roles.described, sample.values, k), subject.portraits)
     comparison = compare(tally.profile, {column.name for column in roles.used})
-    telling = [roles[entry["column"]].column for entry in comparison[:TYPICAL_COLUMNS]]
-    telling = [each for each in roles.used if each.kind == "text"] + telling
+    telling = [each for each in roles.used if each.kind == "text"]
+    telling += [roles[entry["column"]].column for entry in comparison[:TYPICAL_COLUMNS]]
     encoder = replace(subject.encoder.source or subject.encoder, projection=None, centre=None)
     matrix = np.nan_to_num(encoder.encode(sample.values, slice(SHOWN_ROWS)))
-    segments = subject.segments[:SHOWN_ROWS]
+    segments, shown_ids = subject.segments[:SHOWN_ROWS], run.shown_ids(roles)
     entries = [
-        segment_entry(at, portrait, tally, rows.schema, roles.outcomes, value)
-        | {
-            "typical_rows": typical_rows(
-                matrix, segments == at, sample, telling, run.shown_ids(roles)
-            )
-        }
+        segment_entry(at, portrait, tally, rows.schema, roles.outcomes)
+        | {"typical_rows": typical_rows(matrix, segments == at, sample, telling, shown_ids)}
         for at, portrait in enumerate(subject.portraits)
     ]
-    pictures = {
-        "comparison": comparison,
-        "map": flat_map(encoder, matrix, sample.values, segments),
+    shares = _shares_of(run, tally.profile, subject.value) if subject.value else []
+    for entry, share in zip(entries, shares, strict=False):
+        entry["value_share"] = share
+    facts: dict[str, Any] = {
+        "outcomes": [each.name for each in roles.outcomes],
+        "value": subject.value,
+        "n_noise": int(tally.profile.sizes[-1]),
+        "columns": column_entries(run, roles, encoder),
     }
-    return Description(entries, column_entries(run, roles, encoder), pictures, tally.profile)
+    if subject.truth:
+        facts["truth"] = against_truth(tally.profile.histograms[subject.truth])
+    plane = flat_map(encoder, matrix, sample.values, segments)
+    return Description(entries, facts, {"comparison": comparison, "map": plane})
+
+
+def _shares_of(run: Run, profile: Profile, value: str) -> list[float]:
+    """Return each segment's share of a column's total, or nothing if shares would mislead."""
+    totals = np.array([profile.histograms[value].total(at) for at in range(profile.k + 1)])
+    if abs(totals.sum()) > NET_OF_GROSS * np.abs(totals).sum():
+        return (totals[:-1] / totals.sum()).tolist()
+    run.notes.append(f"Shares of {value} are not given, since its gains and losses nearly cancel.")
+    return []
+
+
+def used_for(column: Column, reason: str) -> dict[str, Any]:
+    """Return what a summary says of a column that the job was told to use."""
+    return Role(column, True, reason).entry()
 
 
 def column_entries(run: Run, roles: Roles, encoder: Encoder) -> list[dict[str, Any]]:
@@ -139,15 +170,3 @@ def column_entries(run: Run, roles: Roles, encoder: Encoder) -> list[dict[str, A
             low, high = roles[column.name].extent
             entry |= {"range_before": [low, high], "range_words": span(low, high, column, 4)}
     return list(entries.values())
-
-
-def natural_groups(
-    natural: Array | None, verdict: str, order: Array, entries: list[dict[str, Any]]
-) -> list[list[Any]]:
-    """Return the segments' ids in groups. Only the boundaries between groups are natural."""
-    groups: dict[int, list[Any]] = {}
-    for at, entry in zip(order, entries, strict=True):
-        groups.setdefault(
-            natural[at] if natural is not None and verdict == "natural" else 0, []
-        ).append(entry["id"])
-    return list(groups.values())

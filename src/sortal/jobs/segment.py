@@ -5,39 +5,30 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Unpack
 
-from sortal.discover.finding import Finding, Settings, share_of
-from sortal.discover.lineage import carried_on, lineage
-from sortal.discover.search import find_segments, method_named
-from sortal.discover.vectors import text_segments
-from sortal.discover.verdicts import conclude
+from sortal.discover.verdicts import natural_numbers
 from sortal.errors import InputError
-from sortal.explain.figures import percent
 from sortal.explain.flat_map import MAP_ROWS
 from sortal.jobs import describing
-from sortal.jobs.apply import expecting, in_model_terms
-from sortal.jobs.options import Pairs, Shared, number, pairs
+from sortal.jobs.matching import expecting, in_model_terms
+from sortal.jobs.options import Pairs, Shared, pairs
 from sortal.jobs.per_customer import plan_rollup, roll_up
-from sortal.jobs.reducing import reduced
+from sortal.jobs.refitting import inherited, moves, with_remembered
 from sortal.jobs.result import HOLDS_ROWS, Result, as_model, segment_model
 from sortal.jobs.run import Run, running
-from sortal.jobs.segments_told import Telling, inherited, moves
+from sortal.jobs.searching import Found, Search, settings_from
+from sortal.jobs.segments_told import Telling
 from sortal.model.segments import Segment, SegmentModel
-from sortal.table.columns import Column, values_of
-from sortal.table.names import Names, find
+from sortal.table.names import Names
 from sortal.table.periods import days_in
 from sortal.table.roles import Roles
 from sortal.table.rollup import RollUp
-from sortal.table.sampling import Sample
-from sortal.table.scaling import weighted
-
-TEXT_DIMS = 20  # for a named method on text
 
 
 def segment(
     data: Any,
     k: int | None = None,
     *,
-    method: str = "auto",
+    method: str | None = None,
     per: str | None = None,
     outcome: Names = None,
     value: str | None = None,
@@ -76,162 +67,100 @@ def segment(
     >>> result.rows["segment"].to_list()
     [1, 1, 1, 1, 2, 2, 2]
     """
-    settings = Settings(
-        *(shared.get("seed", 0), k, max_k, choose_k, penalty),
-        metric=metric,
-        eps=None if eps in (None, "auto") else number(eps, "--eps"),
-        min_samples=min_samples,
-        bandwidth=bandwidth,
-        covariance=covariance,
-    )
+    options: dict[str, Any] = {
+        "method": method,
+        "k": k,
+        "max_k": max_k,
+        "min_size": min_size,
+        "weight": tuple(pairs(weight, "--weight COL=W").items()) or None,
+        "choose_k": choose_k,
+        "penalty": penalty,
+        "metric": metric,
+        "eps": eps,
+        "min_samples": min_samples,
+        "bandwidth": bandwidth,
+        "covariance": covariance,
+        "dims": dims,
+        "text_model": text_model,
+    }
+    options = {name: each for name, each in options.items() if each is not None}
     parts = {"order": order, "date": date, "amount": amount, "quantity": quantity, "price": price}
-    old = None if like is None else segment_model(like, "--like")
-    if not per and not (old and old.rollup) and any((as_of, window, *parts.values())):
-        raise InputError(
-            "--as-of, --window and the log's columns need --per, to say whose the lines are."
-        )
-    if old and (window or any(parts.values()) or (per and not old.rollup)):
-        raise InputError("With --like, the model decides --per, --window and the log's columns.")
-    if before is not None and not old:
-        raise InputError("--before needs --like, the model that gave those rows their segments.")
+    loaded = None if like is None else as_model(like)
+    old = segment_model(loaded, "--like") if loaded else None
+    _check_together(old, per, before, as_of, any((window, *parts.values())))
+    options = with_remembered(old, options) if old else options
+    settings = settings_from(options, shared.get("seed", 0))
     with running("segment", data, shared, partial(expecting, old) if old else replace) as run:
-        if old:
-            run.other_inputs += [
-                str(Path(each).resolve())
-                for each in (as_model(like).path, before)
-                if isinstance(each, str | Path)
-            ]
+        rollup = old.rollup if old else None
+        if old and loaded:
+            paths = (each for each in (loaded.path, before) if isinstance(each, str | Path))
+            run.other_inputs += [str(Path(each).resolve()) for each in paths]
             in_model_terms(run, old, as_of)
-        rollup = (
-            old.rollup
-            if old
-            else roll_up(run, plan_rollup(run, per, parts), as_of, days_in(window))
-            if per
-            else None
-        )
+        elif per:
+            rollup = roll_up(run, plan_rollup(run, per, parts), as_of, days_in(window))
         truth = run.column(truth, "--truth")
-        roles = run.roles(outcome, classes={truth: "the known classes, named in --truth"})
-        if old and not shared.get("use"):
-            again = (each.name for each in roles.used if each.name in old.withheld)
-            roles = roles.leaving_out(dict.fromkeys(again, "kept out of the earlier model"))
-        roles, weights = _weighted(describing.truth_column(roles, truth), weight)
-        unused = (each.column for each in roles.all if each.column not in roles.used)
-        withheld = tuple(
-            each.name for each in unused if each.kind not in ("constant", "identifier")
-        )
-        if rollup and rollup.has_money and roles["net_spend"].described:
-            value = value or "net_spend"
-        value = describing.value_column(run, roles, value)
-        settings = replace(settings, min_share=share_of(min_size, len(run.table)), weights=weights)
-        method, sample = method_named(method, settings), run.sample(roles)
-        search = partial(_find, run, roles, sample, method, dims=dims, text_model=text_model)
-        finding, earlier = search(settings), values_of(old.columns, sample.frame) if old else {}
-        if old and not settings.given and method == "auto":
-            found = finding.chosen
-            placed = found.grouping.place(found.encoder.encode(sample.values)).segment
-            kin = lineage(old, earlier, placed, found.grouping.k)
-            usable = {each.name for each in roles.used} >= set(earlier) and not shared.get("use")
-            is_cut = usable and (found.method == "kmeans" or kin.is_only_coarser)
-            if is_cut and (same := carried_on(old, earlier, settings)):
-                finding, roles = same, roles.using(old.columns)
-                sample = replace(sample, values=sample.values | earlier)
-            elif kin.overlooked:
-                finding = search(replace(settings, k=found.grouping.k + kin.overlooked))
-        roles = roles.leaving_out(finding.chosen.left_out)
-        telling, model = _told(run, roles, sample, finding, rollup)
-        telling, model = (
-            replace(telling, value=value, truth=truth),
-            replace(model, withheld=withheld),
-        )
+        search = Search.of(run, _roles(run, outcome, truth, old), options, settings)
+        value = describing.value_column(run, search.roles, value)
+        found = search.like(old) if old else search.afresh()
+        telling = _telling(run, found, value, truth)
+        model = _model(search, found, rollup)
         if old:
-            telling, model = inherited(telling, model, old, earlier, rejoin=k is None)
+            telling, model = inherited(telling, model, old, rejoin=k is None)
         result = telling.result(model, by_size=not old)
         if old and before is not None:
-            result.summary["moves"] = moves(run, roles, result, old, before)
+            result.summary["moves"] = moves(found.roles, result, old, before)
         return run.deliver(result)
 
 
-def _find(
-    run: Run,
-    roles: Roles,
-    sample: Sample,
-    method: str,
-    settings: Settings,
-    dims: float | None,
-    text_model: str | None,
-) -> Finding:
-    has_text = any(each.kind == "text" for each in roles.used)
-    if not has_text and dims is None:
-        return find_segments(method, roles.used, sample.values, settings)
-    encoder = weighted(run.encoder(roles, sample, text_model), settings.weights or {})
-    if dims is None and method in ("auto", "kmeans"):
-        chosen = text_segments(encoder, sample.values, settings)
-        return conclude(chosen, chosen.grouping.place(chosen.encoder.encode(sample.values)))
-    narrow, shares = reduced(run, encoder, dims or min(TEXT_DIMS, encoder.width))
-    run.notes.append(
-        f"The columns were first reduced to {narrow.width} dimensions, "
-        f"which keep {percent(shares[: narrow.width].sum())} of the variance."
-    )
-    values = narrow.as_values(sample.values)
-    # A named method standardises each dimension; weights give the larger ones their due again.
-    weights = None if method == "auto" else dict(zip(values, shares / shares[0], strict=False))
-    finding = find_segments(
-        method,
-        [Column(name, "number") for name in values],
-        values,
-        replace(settings, weights=weights),
-    )
-    return replace(
-        finding,
-        chosen=replace(
-            finding.chosen, encoder=replace(finding.chosen.encoder, source=narrow), left_out={}
-        ),
-    )
+def _check_together(
+    old: SegmentModel | None, per: str | None, before: Any, as_of: object, describes_log: bool
+) -> None:
+    if not per and not (old and old.rollup) and (as_of or describes_log):
+        raise InputError(
+            "--as-of, --window and the log's columns need --per, to say whose the lines are."
+        )
+    if old and (describes_log or (per and not old.rollup)):
+        raise InputError("With --like, the model decides --per, --window and the log's columns.")
+    if before is not None and not old:
+        raise InputError("--before needs --like, the model that gave those rows their segments.")
 
 
-def _weighted(roles: Roles, given: Pairs) -> tuple[Roles, dict[str, float] | None]:
-    used = [column.name for column in roles.used]
-    weights = {
-        find(name, used, "--weight"): number(text, "--weight")
-        for name, text in pairs(given, "--weight COL=W").items()
-    }
-    if min(weights.values(), default=0) < 0 or not any(weights.get(name, 1) for name in used):
-        raise InputError("--weight takes numbers from 0 up, and not 0 for every column.")
-    roles = roles.leaving_out(
-        {name: "given a weight of 0" for name, each in weights.items() if not each}
-    )
-    return roles, {name: each for name, each in weights.items() if each} or None
+def _roles(run: Run, outcome: Names, truth: str | None, old: SegmentModel | None) -> Roles:
+    roles = run.roles(outcome, classes={truth: describing.KNOWN_CLASSES})
+    if old and not run.shared.get("use"):
+        again = (each.name for each in roles.used if each.name in old.withheld)
+        roles = roles.leaving_out(dict.fromkeys(again, "kept out of the earlier model"))
+    return describing.truth_column(roles, truth)
 
 
-def _told(
-    run: Run, roles: Roles, sample: Sample, finding: Finding, rollup: RollUp | None
-) -> tuple[Telling, SegmentModel]:
-    chosen, used = finding.chosen, [each.name for each in roles.used]
-    _note_method(run, finding)
+def _model(search: Search, found: Found, rollup: RollUp | None) -> SegmentModel:
+    finding, chosen = found.finding, found.finding.chosen
     if rollup:  # later logs need not have the columns that were only described
+        used = {each.name for each in found.roles.used}
         rollup = replace(rollup, traits=tuple(each for each in rollup.traits if each.name in used))
-    unnamed = tuple(Segment(at + 1, "") for at in range(chosen.grouping.k))
-    parts = (
+    groups = natural_numbers(chosen.natural, finding.verdict, chosen.grouping.k)
+    segments = tuple(
+        Segment(at + 1, "", stability=float(chosen.stability.segments[at]), natural_group=group)
+        for at, group in enumerate(groups)
+    )
+    unused = (each.column for each in search.roles.all if not each.used)
+    return SegmentModel(
         chosen.encoder,
         chosen.grouping,
         finding.certainty,
-        unnamed,
+        segments,
         chosen.method,
         finding.verdict,
+        search.run.source.findings.habits,
+        rollup=rollup,
+        withheld=tuple(each.name for each in unused if each.kind not in ("constant", "identifier")),
+        options=search.lasting_options,
+        stability=chosen.stability.overall,
     )
-    facts = {
-        "stability": chosen.stability.overall,
-        "evidence": finding.evidence,
-        "confidence_is": finding.confidence,
-        **chosen.details,
-    }
-    extras = [{"stability": float(each)} for each in chosen.stability.segments]
-    telling = Telling(run, roles, sample, facts, extras, chosen.natural, echoing=chosen.echoing)
-    return telling, SegmentModel(*parts, run.source.findings.habits, rollup=rollup)
 
 
-def _note_method(run: Run, finding: Finding) -> None:
-    chosen = finding.chosen
+def _telling(run: Run, found: Found, value: str | None, truth: str | None) -> Telling:
+    finding, chosen = found.finding, found.finding.chosen
     run.notes += chosen.notes
     if len(run.table) > (searched := len(chosen.stability.rows)):
         run.notes.append(
@@ -242,3 +171,5 @@ def _note_method(run: Run, finding: Finding) -> None:
         run.notes.append("The map and the silhouettes show a sample of the rows.")
     if chosen.grouping.assigner.holds_rows:
         run.notes.append(HOLDS_ROWS)
+    facts = {"evidence": finding.evidence, "confidence_is": finding.confidence, **chosen.details}
+    return Telling(run, found.roles, found.sample, facts, value, truth, chosen.echoing)

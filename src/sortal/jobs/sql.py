@@ -1,7 +1,7 @@
 """The `sql` job: a query that assigns segments inside a database."""
 
-import datetime
 import os
+from datetime import date
 
 from sortal.errors import InputError
 from sortal.explain.dialects import dialect_named
@@ -33,10 +33,8 @@ def sql(
         )
     source, opening = speech.table(table), ""
     if fitted.rollup:
-        source, opening = (
-            "sortal_customers",
-            customers_query(fitted.rollup, source, _day(as_of), speech),
-        )
+        day = None if as_of is None else _day(as_of)
+        source, opening = "sortal_customers", customers_query(fitted.rollup, source, day, speech)
     elif as_of is not None:
         raise InputError("--as-of is for a model that `segment --per` made.")
     if rules:
@@ -51,12 +49,8 @@ def _agreement(model: SegmentModel) -> str:
     return f"on {least}{percent(model.rules_agreement)} of the rows that it was fitted on"
 
 
-def _day(as_of: object) -> int | None:
+def _day(as_of: object) -> int:
     try:
-        return (
-            None
-            if as_of is None
-            else (datetime.date.fromisoformat(str(as_of)[:10]) - datetime.date(1970, 1, 1)).days
-        )
+        return (date.fromisoformat(str(as_of)[:10]) - date(1970, 1, 1)).days
     except ValueError:
         raise InputError(f"--as-of takes a date such as 2024-12-31; got {as_of}.") from None

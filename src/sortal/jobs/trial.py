@@ -1,6 +1,8 @@
 """The `trial` job: does a campaign for each segment beat one campaign for all?"""
 
 from dataclasses import dataclass
+from functools import reduce
+from operator import add
 from typing import Any, Unpack
 
 import numpy as np
@@ -10,13 +12,14 @@ from sortal.errors import InputError
 from sortal.explain.figures import counted
 from sortal.explain.outcomes import wilson
 from sortal.jobs import waves
+from sortal.jobs.describing import used_for
 from sortal.jobs.options import Shared
 from sortal.jobs.result import Result, segment_model
 from sortal.jobs.run import Run, running
 from sortal.metrics import experiments
 from sortal.metrics.experiments import FOLDS, Cells, Z
 from sortal.table.columns import Column
-from sortal.table.names import Names, folded
+from sortal.table.names import Names, find, folded
 from sortal.table.source import Table
 
 MOST_ARMS, FEW_ROWS = 30, 30
@@ -42,26 +45,21 @@ def trial(
     With `plan`, assign `arms` to the rows instead. With `next`, assign them to the rows of that
     table, favouring those that have done well.
     """
+    if plan and next is not None:
+        raise InputError("Give --plan for a first wave or --next for a later one, not both.")
+    if not plan and any(each is not None for each in (arms, lift, baseline)):
+        raise InputError("--arms, --lift and --baseline need --plan.")
     with running("trial", data, shared) as run:
-        groups = run.column(groups, "--groups") or ""
+        groups = find(groups, run.table.schema, "--groups")
         if plan:
             named = arms if plan is True else plan
-            return run.deliver(
-                waves.first_wave(run, groups, arm or "arm", named, outcome, lift, baseline)
-            )
+            first = waves.first_wave(run, groups, arm or "arm", named, outcome, lift, baseline)
+            return run.deliver(first)
         if not arm or not outcome:
             raise InputError("A trial needs --arm and --outcome, or else --plan.")
-        design = _design(
-            run,
-            groups,
-            run.column(arm, "--arm") or "",
-            run.column(outcome, "--outcome") or "",
-            minimise,
-        )
+        design = _design(run, groups, arm, outcome, minimise)
         _check_model(run, model, design)
-        cells = sum(
-            run.table.map(design, "Counting", numbered=True), Cells(np.zeros((6, *design.shape)))
-        )
+        cells = reduce(add, run.table.map(design, "Counting", numbered=True))
         _check_counts(run, cells.over(0), design)
         rows, summary = _analysis(design, cells)
         if next is not None:
@@ -76,7 +74,6 @@ class _Design:
     groups: Column
     arms: Column
     outcome: Column
-    success: int | None  # the level that counts as 1
     odds: Column | None
     sign: int
     seed: int
@@ -85,37 +82,35 @@ class _Design:
     def shape(self) -> tuple[int, int, int]:
         return FOLDS, self.groups.other, self.arms.other
 
+    @property
+    def is_rate(self) -> bool:
+        return self.outcome.yes is not None
+
     def __call__(self, block: pl.DataFrame, start: int) -> Cells:
-        groups, arms, outcomes = (
-            each.values(block) for each in (self.groups, self.arms, self.outcome)
-        )
-        known = (
-            (groups < self.groups.other)
-            & (arms < self.arms.other)
-            & ~self.outcome.is_blank(outcomes)
-        )
+        groups, arms = self.groups.values(block), self.arms.values(block)
+        outcomes = self.outcome.values(block)
+        known = (groups < self.groups.other) & (arms < self.arms.other)
+        known &= ~self.outcome.is_blank(outcomes)
         odds = self.odds.values(block) if self.odds else np.ones(block.height)
         if not ((odds > 0) & (odds <= 1))[known].all():
             raise InputError(
                 f"{waves.ODDS} must be above 0 and at most 1, in every row that has an outcome."
             )
         folds = np.random.default_rng([self.seed, start]).integers(FOLDS, size=block.height)
-        outcomes = self.sign * (outcomes if self.success is None else outcomes == self.success)
-        return Cells.of(
-            (folds[known], groups[known], arms[known]), self.shape, outcomes[known], 1 / odds[known]
-        )
+        outcomes = self.sign * (outcomes == self.outcome.yes if self.is_rate else outcomes)
+        places = folds[known], groups[known], arms[known]
+        return Cells.of(places, self.shape, outcomes[known], 1 / odds[known])
 
 
 def _design(run: Run, groups: str, arm: str, outcome: str, minimise: bool) -> _Design:
+    schema = run.table.schema
+    arm, outcome = find(arm, schema, "--arm"), find(outcome, schema, "--outcome")
     if len({groups, arm, outcome}) < 3:
         raise InputError(
             "--groups, --arm and --outcome must be three columns: "
             "groups that are the arms, or the outcome, prove nothing."
         )
-    columns = {
-        each.column.name: each.column for each in waves.assessed(run, [groups, arm], [outcome])
-    }
-    result, arms = columns[outcome], columns[arm]
+    segments, arms, result = waves.columns_of(run, [groups, arm], [outcome])
     if not 2 <= len(arms.levels) <= MOST_ARMS:
         raise InputError(f"--arm needs a column of 2 to {MOST_ARMS} arms, and {arm} is not.")
     if result.kind != "number" and not (result.is_category and len(result.levels) == 2):
@@ -127,20 +122,12 @@ def _design(run: Run, groups: str, arm: str, outcome: str, minimise: bool) -> _D
             f"It is not clear which value of {outcome} is the success. "
             "Write it as yes and no, or 1 and 0."
         )
-    odds = Column(waves.ODDS, "number") if waves.ODDS in run.table.schema else None
-    if odds:
+    if odds := waves.odds_column(run, arm):
         run.notes.append(
-            f"Rows are weighted by one over their {waves.ODDS}, so that uneven odds bias nothing."
+            f"Rows are weighted by one over their {odds.name}, so that uneven odds bias nothing."
         )
-    return _Design(
-        waves.checked_groups(columns[groups]),
-        arms,
-        result,
-        result.yes,
-        odds,
-        -1 if minimise else 1,
-        run.seed,
-    )
+    sign = -1 if minimise else 1
+    return _Design(waves.checked_groups(segments), arms, result, odds, sign, run.seed)
 
 
 def _check_model(run: Run, model: Any, design: _Design) -> None:
@@ -182,62 +169,47 @@ def _check_counts(run: Run, cells: Cells, design: _Design) -> None:
 
 
 def _analysis(design: _Design, cells: Cells) -> tuple[pl.DataFrame, dict[str, Any]]:
-    whole, (gain, error), is_rate = (
-        cells.over(0),
-        experiments.gain(cells),
-        design.success is not None,
-    )
+    whole, (gain, error) = cells.over(0), experiments.gain(cells)
     best, single = experiments.best_arms(whole)
-    groups, arms = (waves.labels_of(each) for each in (design.groups, design.arms))
-
-    def figures(of: Cells, at: Any) -> dict[str, Any]:
-        if not (rows := int(of.counts[at])):
-            return {"rows": 0, "mean": None, "low": None, "high": None}
-        mean, reach = float(design.sign * of.means[at]) + 0.0, Z * float(of.variances[at]) ** 0.5
-        low, high = (
-            wilson(mean * of.effective[at], of.effective[at])
-            if is_rate
-            else (mean - reach, mean + reach)
-        )
-        return {"rows": rows, "mean": mean, "low": float(low), "high": float(high)}
-
-    entries = []
-    for at, group in enumerate(groups):
+    arms = waves.labels_of(design.arms)
+    segments: list[dict[str, Any]] = []
+    for at, group in enumerate(waves.labels_of(design.groups)):
         lead = whole.means[at, best[at]] - whole.means[at, single]
-        is_clear = lead > Z * np.sqrt(whole.variances[at, best[at]] + whole.variances[at, single])
-        own = [{"arm": arm, **figures(whole, (at, place))} for place, arm in enumerate(arms)]
-        entries.append(
-            {
-                "id": group,
-                "size": int(whole.counts[at].sum()),
-                "best_arm": arms[best[at]],
-                "beats_best_single_arm": bool(is_clear),
-                "arms": own,
-            }
-        )
+        is_clear = lead > Z * np.sqrt(whole.variances[at, [best[at], single]].sum())
+        entry = {"id": group, "size": int(whole.counts[at].sum()), "best_arm": arms[best[at]]}
+        figures = _arm_entries(design, whole, (at,))
+        segments.append(entry | {"beats_best_single_arm": bool(is_clear), "arms": figures})
     rows = [
         {"segment": each["id"], **cell, "best": cell["arm"] == each["best_arm"]}
-        for each in entries
+        for each in segments
         for cell in each["arms"]
     ]
-    parts = (
-        (design.groups, "the segments"),
-        (design.arms, "the arms"),
-        (design.outcome, "the outcome"),
-    )
+    parts = {"the segments": design.groups, "the arms": design.arms, "the outcome": design.outcome}
     return pl.DataFrame(rows, infer_schema_length=None), {
         "stage": "analysis",
         "outcome": design.outcome.name,
-        "is_rate": is_rate,
+        "is_rate": design.is_rate,
         "gain": gain,
         "gain_low": gain - Z * error,
         "gain_high": gain + Z * error,
         "best_single_arm": arms[single],
         "helps": gain - Z * error > 0,
-        "arms": [{"arm": arm, **figures(whole.over(0), place)} for place, arm in enumerate(arms)],
-        "segments": entries,
-        "columns": [
-            {"name": each.name, "kind": each.kind, "used": True, "reason": part}
-            for each, part in parts
-        ],
+        "arms": _arm_entries(design, whole.over(0), ()),
+        "segments": segments,
+        "columns": [used_for(column, part) for part, column in parts.items()],
     }
+
+
+def _arm_entries(design: _Design, cells: Cells, within: tuple[int, ...]) -> list[dict[str, Any]]:
+    """Return each arm's rows, mean and interval, within a segment or, for (), overall."""
+    entries = []
+    for place, arm in enumerate(waves.labels_of(design.arms)):
+        at, mean, low, high = (*within, place), None, None, None
+        if rows := int(cells.counts[at]):
+            mean = float(design.sign * cells.means[at]) + 0.0  # never -0.0
+            reach, count = Z * float(cells.variances[at]) ** 0.5, float(cells.effective[at])
+            low, high = (
+                wilson(mean * count, count) if design.is_rate else (mean - reach, mean + reach)
+            )
+        entries.append({"arm": arm, "rows": rows, "mean": mean, "low": low, "high": high})
+    return entries

@@ -1,7 +1,10 @@
 """A fitted segmentation: an encoder, a grouping, and named segments."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -25,12 +28,32 @@ class Segment:
     rule_precision: float = 0.0
     middle: Array = field(default_factory=lambda: np.zeros(0))  # of its encoded rows
     radius: float = 0.0  # their root mean square distance from that
+    parts: "tuple[Segment, ...]" = ()  # those merged into it; without a rule, it has theirs
+    stability: float = 0.0
+    natural_group: int = 0  # segments with a real gap between them are in different ones
 
     def __post_init__(self) -> None:
         if self.middle.ndim != 1:
             raise ValueError("a segment's middle is one row")
 
-    parts: "tuple[Segment, ...]" = ()  # those merged into it; without a rule, it has theirs
+    @classmethod
+    def of_parts(cls, parts: "list[Segment]") -> "Segment":
+        """Return the segment that these make together, under the first one's number."""
+        mean = partial(np.average, axis=0, weights=[each.share + 1e-12 for each in parts])
+        middle = mean([each.middle for each in parts])
+        squares = [each.radius**2 + np.square(each.middle - middle).sum() for each in parts]
+        return replace(
+            parts[0],
+            name=" + ".join(each.name for each in parts),
+            share=sum(each.share for each in parts),
+            sentence=f"Merged from segments {' and '.join(str(each.id) for each in parts)}.",
+            rule="",
+            rule_precision=0.0,
+            middle=middle,
+            radius=float(mean(squares) ** 0.5),
+            parts=tuple(parts),
+            stability=float(mean([each.stability for each in parts])),
+        )
 
 
 @dataclass(frozen=True)
@@ -62,6 +85,8 @@ class SegmentModel:
     rules_agreement: float = 0.0
     last_id: int = 0  # the highest number ever used, so that a new segment never takes an old one's
     withheld: tuple[str, ...] = ()  # columns that were kept out, and so are kept out of a refit
+    options: tuple[tuple[str, object], ...] = ()  # of `segment`, by name, which a refit repeats
+    stability: float | None = None  # None in older files, whose segments lack theirs too
 
     adds = ("segment", "segment_name", "confidence", "atypical")
 
@@ -99,12 +124,42 @@ class SegmentModel:
         )
         return pl.DataFrame(dict(zip(self.adds, columns, strict=True)))
 
+    def with_each(self, **fields: Iterable[Any]) -> "SegmentModel":
+        """Return the model with these fields of its segments set, each from a list."""
+        segments = list(self.segments)
+        for name, values in fields.items():
+            segments = [replace(own, **{name: e}) for own, e in zip(segments, values, strict=True)]
+        return replace(self, segments=tuple(segments))
+
+    def merged(self, ids: set[int]) -> "SegmentModel":
+        """Make these segments one, under the lowest of their numbers."""
+        by_id = {each.id: each for each in self.segments}
+        whole = Segment.of_parts([by_id.pop(id) for id in sorted(ids)])
+        joined = {each.natural_group for each in whole.parts}
+        segments = tuple(
+            replace(each, natural_group=min(joined)) if each.natural_group in joined else each
+            for _, each in sorted((by_id | {whole.id: whole}).items())
+        )
+        places = {each.id: at for at, each in enumerate(segments)}
+        numbers = np.array([places.get(each.id, places[whole.id]) for each in self.segments])
+        if baseline := self.baseline:
+            sizes = np.bincount(np.r_[0, numbers + 1], baseline.sizes).astype(int)
+            baseline = replace(baseline, sizes=sizes)
+        has_lost_gaps = len(joined) > 1 and len({each.natural_group for each in segments}) == 1
+        return replace(
+            self,
+            grouping=self.grouping.renumbered(numbers),
+            segments=segments,
+            verdict="stable" if has_lost_gaps else self.verdict,
+            baseline=baseline,
+            rules_fallback=whole.id if self.rules_fallback in ids else self.rules_fallback,
+        )
+
     def in_order(self, order: Array, renumber: bool) -> "SegmentModel":
         """Return the model with its segments in this order; `renumber` numbers them from 1."""
         segments = tuple(
             replace(self.segments[at], id=new) if renumber else self.segments[at]
             for new, at in enumerate(order, 1)
         )
-        return replace(
-            self, grouping=self.grouping.renumbered(np.argsort(order)), segments=segments
-        )
+        grouping = self.grouping.renumbered(np.argsort(order))
+        return replace(self, grouping=grouping, segments=segments)
