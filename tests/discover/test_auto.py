@@ -1,6 +1,7 @@
 import numpy as np
 import polars as pl
 import pytest
+from sklearn.datasets import make_circles, make_moons
 from sklearn.metrics import adjusted_rand_score
 
 import sortal
@@ -85,6 +86,70 @@ def test_rings_are_followed():
     assert len(set(model.predict([[0, 1], [0, 3]]))) == 2
 
 
+def test_thin_rings_that_break_in_half_of_the_rows_are_still_natural():
+    points, truth = make_circles(200, noise=0.05, factor=0.5, random_state=0)
+    result = sortal.segment(points)
+    assert adjusted_rand_score(truth, result.rows["segment"]) == 1
+    assert result.summary["verdict"] == "natural"
+    assert "four fifths" in result.summary["evidence"][-1]
+
+
+def test_spirals_with_wider_gaps_along_them_than_between_them_are_followed():
+    rng = np.random.default_rng(0)
+    truth, along = rng.integers(2, size=800), rng.uniform(1, 6, 800) * np.pi
+    arms = along * np.exp(1j * (along + np.pi * truth))
+    model = AutoCluster().fit(np.c_[arms.real, arms.imag] + rng.normal(0, 0.03, (800, 2)))
+    assert adjusted_rand_score(truth, model.labels_) == 1
+
+
+@pytest.mark.parametrize("rows", [1000, 8000])
+def test_one_thread_is_not_natural(rows):
+    rng = np.random.default_rng(0)
+    along = rng.normal(size=rows)
+    points = np.c_[along, np.sin(2 * along) + rng.normal(0, 1e-3, rows)]
+    assert AutoCluster().fit(points).verdict_ != "natural"
+
+
+def test_moons_are_natural_though_a_mixture_traces_them_unsteadily():
+    points, truth = make_moons(1000, noise=0.07, random_state=0)
+    model = AutoCluster().fit(points)
+    assert model.verdict_ == "natural"
+    assert adjusted_rand_score(truth, model.labels_) > 0.99
+
+
+@pytest.mark.parametrize(("columns", "blank"), [(6, 0.35), (25, 0.4)])
+def test_groups_are_found_where_few_rows_are_complete(columns, blank):
+    rng = np.random.default_rng(0)
+    truth, gaps = rng.integers(3, size=2000), rng.random((2000, columns)) < blank
+    points = rng.normal(size=(2000, columns)) + 5 * ((truth[:, None] + np.arange(columns)) % 3)
+    model = AutoCluster().fit(np.where(gaps, np.nan, points))
+    assert (model.n_clusters_, model.verdict_) == (3, "natural")
+    assert adjusted_rand_score(truth, model.labels_) > 0.95
+    tied = rng.normal(size=(2000, 1)) + rng.normal(size=(2000, columns))
+    assert AutoCluster().fit(np.where(gaps, np.nan, tied)).verdict_ != "natural"
+
+
+def test_a_piece_of_a_group_that_refits_do_not_find_again_is_no_segment():
+    rng = np.random.default_rng(210)
+    points = rng.normal(size=(40, 2)) + np.repeat([[0], [20]], 20, 0)
+    assert np.bincount(AutoCluster().fit(points).labels_).tolist() == [20, 20]
+
+
+def test_a_category_does_not_cut_groups_that_the_numbers_show_plainly():
+    rng = np.random.default_rng(0)
+    species, male = rng.integers(3, size=450), rng.random(450) < 0.5
+    sizes = 7 * np.eye(4)[species] + 1.1 * male[:, None] + rng.normal(size=(450, 4))
+    table = pl.DataFrame(sizes, orient="row").with_columns(male=male)
+    assert adjusted_rand_score(species, sortal.segment(table).rows["segment"]) > 0.98
+
+
+def test_where_every_cut_is_lopsided_one_without_a_crumb_is_taken():
+    rng = np.random.default_rng(0)
+    active = rng.random(4000) < 0.1
+    table = np.c_[rng.lognormal(3, 1, 4000), rng.poisson(5, 4000), rng.random(4000)]
+    assert min(shares(sortal.segment(table * active[:, None]))) > 0.02
+
+
 def test_shapes_in_a_line_are_found_though_standardising_squeezes_them():
     rng = np.random.default_rng(0)
     truth = rng.integers(8, size=2400)
@@ -123,6 +188,25 @@ def test_a_heavy_weight_makes_a_column_decide():
     table = planted(0)[0]
     rules = sortal.segment(table, k=2, weight={"shoe": 100}).summary["segments"]
     assert all(each["rule"].startswith('"shoe"') and each["rule_recall"] > 0.9 for each in rules)
+
+
+def test_a_weight_that_suits_the_natural_groups_keeps_them():
+    table, truth = planted(0, apart=6)
+    result = sortal.segment(table, weight={"spend": 1.5})
+    assert (result.summary["method"], result.summary["verdict"]) == ("mixture", "natural")
+    assert adjusted_rand_score(truth, result.rows["segment"]) > 0.95
+    assert any("--weight changed nothing" in note for note in result.summary["notes"])
+
+
+def test_a_weight_on_a_repeated_column_is_not_lost():
+    table = planted(0)[0].with_columns(shoe_in_inches=pl.col("shoe") / 4)
+    segments = sortal.segment(table, k=2, weight={"shoe_in_inches": 100}).summary["segments"]
+    assert all(each["rule"].startswith('"shoe"') for each in segments)
+
+
+def test_a_weight_on_a_column_that_is_not_used_is_noted():
+    notes = sortal.segment(planted(0)[0], ignore="shoe", weight="shoe=2").summary["notes"]
+    assert "shoe has a weight, but is not used: named in --ignore." in notes
 
 
 def test_a_column_that_repeats_another_counts_once():

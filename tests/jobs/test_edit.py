@@ -1,3 +1,6 @@
+from dataclasses import replace
+
+import numpy as np
 import pytest
 
 import sortal
@@ -58,3 +61,29 @@ def test_merges_that_overlap_make_one_segment(segmented):
 def test_mistakes_are_named(segmented, options, words):
     with pytest.raises(sortal.InputError, match=words):
         sortal.edit(segmented, **options)
+
+
+def test_renaming_with_the_data_leaves_the_verdict_alone():
+    rng = np.random.default_rng(0)
+    angle, radius = (
+        rng.uniform(0, 2 * np.pi, 900),
+        rng.choice([1, 3], 900) + rng.normal(0, 0.1, 900),
+    )
+    rings = {"x": radius * np.cos(angle), "y": radius * np.sin(angle)}
+    found = sortal.segment(rings)
+    edited = sortal.edit(found, rings, rename="1=Ring").summary
+    assert (edited["verdict"], edited["natural_groups"]) == ("natural", [[1], [2]])
+    assert edited["stability"] == found.summary["stability"]
+
+
+def test_merging_across_every_gap_ends_a_natural_verdict(segmented, customers):
+    some = sortal.edit(segmented, customers, merge="1,3").summary
+    assert (some["verdict"], some["natural_groups"]) == ("natural", [[1], [2]])
+    assert sortal.edit(segmented, merge="1,2,3").summary["verdict"] == "stable"
+
+
+def test_a_model_that_does_not_hold_its_stability_is_judged_afresh(segmented, customers):
+    older = replace(segmented.fitted, stability=None).with_each(natural_group=[0] * 3)
+    summary = sortal.edit(replace(segmented, fitted=older), customers, rename="1=A").summary
+    assert summary["natural_groups"] == [[1], [2], [3]]
+    assert summary["stability"] > 0.9

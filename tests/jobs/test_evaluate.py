@@ -71,6 +71,22 @@ def test_the_segments_of_an_earlier_run_can_be_judged(segmented):
     assert (summary["k"], summary["verdict"]) == (3, "natural")
 
 
+def test_stable_slices_of_skewed_columns_are_judged_as_segment_judged_them():
+    rng = np.random.default_rng(0)
+    spend = np.exp(rng.normal(size=(2000, 1)) + 0.7 * rng.normal(size=(2000, 4)))
+    found = sortal.segment(np.hstack([spend, rng.random((2000, 4))]))
+    assert (found.summary["method"], found.summary["verdict"]) == ("kmeans", "stable")
+    assert sortal.evaluate(found.rows, groups="segment").summary["verdict"] == "stable"
+
+
+def test_bands_of_one_population_are_not_natural_however_many_groups_each_holds():
+    rng = np.random.default_rng(0)
+    x, shop = rng.random(6000), rng.integers(10, size=6000)
+    table = {"x": x, "shop": shop.astype(str), "cell": (x * 3).astype(int) * 10 + shop}
+    summary = sortal.evaluate(table, groups="cell", kind="shop=category").summary
+    assert (summary["verdict"], len(summary["natural_groups"])) == ("stable", 1)
+
+
 @pytest.mark.parametrize(("groups", "message"), [("knd", "knd"), ("same", "2 to")])
 def test_a_column_that_holds_no_groups_is_named(table, groups, message):
     with pytest.raises(sortal.InputError, match=message):

@@ -131,3 +131,37 @@ def test_mistakes_are_named(first, old):
         sortal.segment(fresh.drop("y"), like=old)
     with pytest.raises(sortal.InputError, match="the model decides --per"):
         sortal.segment(fresh, like=old, per="id")
+
+
+def test_the_method_and_its_settings_are_remembered(tmp_path):
+    parts = (A, 250), (B, 150), (C, 100)
+    asked = {"method": "average", "k": 2, "metric": "manhattan", "ignore": "part"}
+    earlier = sortal.segment(groups(*parts, seed=0), **asked).save(tmp_path)
+
+    def refit(like=earlier, **options):
+        result = sortal.segment(groups(*parts), like=like, **options)
+        return result.summary["method"], result.summary["k"]
+
+    assert refit() == refit(sortal.segment(groups(*parts), like=earlier)) == ("average", 2)
+    assert refit(k=4) == ("average", 4)
+    assert refit(choose_k="silhouette") == ("average", 3)
+    assert refit(method="auto") == ("mixture", 3)
+
+
+@pytest.mark.parametrize("method", ["auto", "ward"])
+def test_weights_are_remembered(method):
+    def table(seed):
+        noise = np.random.default_rng(seed).random(600)
+        return groups((A, 300), (B, 300), seed=seed).select("x", "y", shoe=noise)
+
+    earlier = sortal.segment(table(0), k=2, method=method, weight={"shoe": 100})
+    segments = sortal.segment(table(1), k=2, like=earlier).summary["segments"]
+    assert [each["id"] for each in segments] == [1, 2]
+    assert all(each["rule"].startswith('"shoe"') for each in segments)
+
+
+def test_carried_on_centres_keep_their_gaps():
+    earlier = sortal.segment(groups((A, 600), (B, 400), seed=0).select("x"), k=3, method="kmeans")
+    result = sortal.segment(groups((A, 600), (B, 400)).select("x"), like=earlier)
+    assert "left to settle" in " ".join(result.summary["evidence"])
+    assert sorted(map(len, result.summary["natural_groups"])) == [1, 2]

@@ -88,6 +88,24 @@ def test_noise_is_blank_counted_and_atypical(three):
     assert noise["atypical"].all()
 
 
+@pytest.mark.parametrize("method", ["meanshift", "dbscan"])
+def test_a_radius_left_to_the_method_shrinks_until_groups_that_touch_are_parted(method):
+    rng = np.random.default_rng(0)
+    kind = rng.choice(2, 3000, p=[0.75, 0.25])
+    points = rng.normal(size=(3000, 4)) + np.outer(kind, [4.5, 0, 0, 0])
+    rows = sortal.segment(points, method=method).rows.with_columns(kind=kind).drop_nulls("segment")
+    assert len(rows) > 1500
+    assert rows["segment"].max() == 2
+    assert adjusted_rand_score(rows["kind"], rows["segment"]) > 0.65
+
+
+def test_min_size_turns_small_dense_groups_into_noise(three):
+    result = sortal.segment(three, method="dbscan", eps=0.5, min_size=100, ignore="kind")
+    sizes = sorted(three["kind"].value_counts()["count"], reverse=True)
+    assert [each["size"] for each in result.summary["segments"]] == sizes[:1]
+    assert result.summary["n_noise"] == sum(sizes[1:])
+
+
 def test_one_giant_segment_comes_with_a_remedy(three):
     notes = sortal.segment(three, method="meanshift", bandwidth=9).summary["notes"]
     assert any("a smaller --bandwidth" in note for note in notes)

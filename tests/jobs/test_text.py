@@ -108,3 +108,17 @@ def test_a_saved_model_records_which_text_model_made_it(tickets, tmp_path, monke
 def test_a_named_model_needs_the_extra(tickets):
     with pytest.raises(sortal.InputError, match="`text` extra"):
         sortal.segment(tickets, text_model="ours/absent")
+
+
+def test_a_model_of_text_is_edited_with_its_data(tickets):
+    found = sortal.segment(tickets, k=3)
+    edited = sortal.edit(found, tickets, merge="2,3", rename="1=First")
+    assert edited.rows["segment"].equals(found.rows["segment"].replace(3, 2))
+    assert edited.summary["segments"][1]["sentence"].startswith("They often mention")
+
+
+def test_groups_of_texts_are_judged_and_named(tickets):
+    summary = sortal.evaluate(tickets.with_columns(topic=KINDS), groups="topic").summary
+    assert summary["verdict"] == "stable"
+    for each in summary["segments"]:
+        assert any(word in each["name"].lower() for word in TOPICS[int(each["id"])])

@@ -129,12 +129,32 @@ def test_recorded_odds_keep_a_good_season_from_flattering_the_favoured_arm():
     assert abs(tried(rows).summary["gain"]) < 0.02
 
 
+def test_a_wave_on_rows_of_an_earlier_one_is_weighted_by_its_own_odds():
+    rng = np.random.default_rng(0)
+    first = results(OWN).with_columns(arm_probability=1 / 3)
+    second = tried(first, next=first).rows.with_columns(bought=rng.random(6000) < 0.2)
+    alone = second.select(
+        "group", "bought", arm="sortal_arm", arm_probability="sortal_arm_probability"
+    )
+    beside = sortal.trial(second, "group", "sortal_arm", "bought")
+    assert beside.summary["arms"] == tried(alone).summary["arms"]
+
+
+def test_a_plan_for_amounts_takes_their_spread_from_the_past_and_a_baseline_as_given():
+    rows = people(np.random.default_rng(0), 100).with_columns(spend=np.tile([30.0, 50.0], 50))
+    plan = sortal.trial(rows, "group", outcome="spend", plan=True, arms="a,b", baseline=25).summary
+    assert (plan["baseline"], plan["lift"], plan["is_rate"]) == (25, 5, False)
+    assert plan["rows_needed_each"] == 63  # 7.85 × (10² + 10²) / 5²
+
+
 @pytest.mark.parametrize(
     ("options", "words"),
     [
         ({"arm": "arm"}, "--arm and --outcome"),
         ({"plan": True, "arms": "a,a"}, "two or more different arms"),
         ({"plan": True, "arms": "a,b", "baseline": 10}, "are rates"),
+        ({"arm": "arm", "outcome": "bought", "lift": 0.1}, "need --plan"),
+        ({"plan": True, "arms": "a,b", "next": "others.csv"}, "not both"),
         ({"arm": "bought", "outcome": "arm"}, "yes and no, or of amounts"),
     ],
 )
