@@ -221,3 +221,11 @@ def test_nobody_is_named_outside_the_rows(result, tmp_path):
         text = model.read("model.json").decode()
     text += "".join((folder / name).read_text() for name in ("summary.json", "report.html"))
     assert not [each for each in ("CU00", "@example.com", "Ltd") if each in text]
+
+
+def test_a_log_of_one_day_rolls_up():
+    rng = np.random.default_rng(0)
+    log = pl.DataFrame({"customer": rng.integers(40, size=200), "amount": rng.integers(1, 90, 200)})
+    rows = sortal.segment(log.with_columns(date=pl.date(2024, 5, 1)), 2, per="customer").rows
+    spent = log.group_by("customer").agg(pl.sum("amount")).sort("customer")
+    assert rows["net_spend"].to_list() == spent["amount"].to_list()

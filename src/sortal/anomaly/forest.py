@@ -1,20 +1,17 @@
-"""Isolation forest (Liu, Ting and Zhou, 2008): random cuts reach an odd row in few steps.
-
-Every tree is stored complete, so scoring takes the same steps for each row, with no branch.
-"""
+"""Isolation forest (Liu, Ting and Zhou, 2008): random cuts reach an odd row in few steps."""
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from sortal.compute.arrays import Array, as_points, read_only
-from sortal.compute.blocks import cut, map_blocks
-from sortal.compute.jit import inlined, kernel
+from sortal.compute.arrays import Array
+from sortal.compute.descent import Descent
+from sortal.compute.jit import kernel
 
 DEPTH = 8
 LEAVES = TREE_ROWS = 2**DEPTH
-CACHED_ROWS = 256
 
 
 @dataclass(frozen=True)
@@ -32,18 +29,23 @@ class Forest:
         if shapes != {(len(self.cuts), LEAVES)}:
             raise ValueError("the parts of the forest do not fit together")
 
+    @cached_property
+    def _descent(self) -> Descent:
+        """A node with no cut is a leaf: all its rows go left to the bottom."""
+        trees, own = len(self.cuts), np.arange(2 * LEAVES)
+        cuts = np.hstack([self.cuts, np.full(self.cuts.shape, np.inf)])
+        starts = np.arange(trees)[:, None] * 2 * LEAVES
+        bottom = own << DEPTH + 1 - np.frexp(own)[1]
+        lefts = starts + np.where(cuts < np.inf, 2 * own, bottom)
+        columns = np.where(cuts < np.inf, np.tile(self.columns.astype(int), 2), -1)
+        columns[:, 0] = -1  # there is no node 0
+        nodes = np.stack([columns, lefts, lefts + 1, lefts], axis=2).reshape(-1, 4)
+        values = np.tile(self.lengths, 2).reshape(-1, 1)
+        return Descent.of(starts[:, 0] + 1, nodes, cuts.ravel(), values)
+
     def scores(self, points: Array) -> Array:
         """Return from 0 to 1 for each row; about 0.5 is ordinary."""
-        points, columns = as_points(points, np.float32), read_only(self.columns.astype(np.uint32))
-        if columns.max() >= points.shape[1]:
-            raise ValueError("The rows have fewer columns than the forest was grown on.")
-        trees = columns, as_points(self.cuts, np.float32), as_points(self.lengths, np.float32)
-        sums = np.zeros(len(points), np.float32)
-        map_blocks(
-            lambda rows: _add_lengths(points[rows], *trees, sums[rows]),
-            cut(len(points), 30 * DEPTH * len(columns)),
-        )
-        return 2.0 ** (-sums.astype(np.float64) / len(columns))
+        return 2.0 ** (-self._descent.sums(np.asarray(points))[:, 0] / len(self.cuts))
 
 
 def grow_forest(points: Array, trees: int = 100, seed: int | np.random.Generator = 0) -> Forest:
@@ -103,30 +105,3 @@ def _grow(
     for leaf in range(LEAVES):
         node = LEAVES + leaf
         lengths[leaf] = spans[node, 2] + usual[spans[node, 1] - spans[node, 0]]
-
-
-@inlined
-def _step(row: Array, node: np.uint64, columns: Array, cuts: Array) -> np.uint64:
-    return node + node + np.uint64(row[columns[node]] > cuts[node])
-
-
-@kernel
-def _add_lengths(points: Array, columns: Array, cuts: Array, lengths: Array, sums: Array) -> None:
-    for start in range(0, len(points), CACHED_ROWS):
-        last = min(start + CACHED_ROWS, len(points)) - 1
-        for tree in range(len(columns)):
-            own, above, leaves = columns[tree], cuts[tree], lengths[tree]
-            for first in range(start, last + 1, 4):  # four at once, so that none waits on a load
-                at, two = np.uint64(first), np.uint64(min(first + 1, last))
-                three, four = np.uint64(min(first + 2, last)), np.uint64(min(first + 3, last))
-                a = b = c = d = np.uint64(1)
-                for _ in range(DEPTH):
-                    a, b = _step(points[at], a, own, above), _step(points[two], b, own, above)
-                    c, d = _step(points[three], c, own, above), _step(points[four], d, own, above)
-                base = np.uint64(LEAVES)
-                sums[at], sums[two], sums[three], sums[four] = (
-                    sums[at] + leaves[a - base],
-                    sums[two] + leaves[b - base],
-                    sums[three] + leaves[c - base],
-                    sums[four] + leaves[d - base],
-                )

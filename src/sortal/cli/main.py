@@ -72,7 +72,7 @@ def segment(
     k: Annotated[
         int | None, option("N", "The number of segments. Default: chosen.", "-k", "--k")
     ] = None,
-    method: Annotated[str, option("NAME", f"{METHODS}. Default: auto.")] = "auto",
+    method: Annotated[str | None, option("NAME", f"{METHODS}. Default: auto.")] = None,
     per: Annotated[
         str | None, option("COL", "Roll a log of purchases up by this customer column.")
     ] = None,

@@ -30,6 +30,8 @@ def run_job(name: str, arguments: dict[str, Any]) -> None:
     arguments = {key: value for key, value in arguments.items() if value is not None}
     if (threads := arguments.get("threads", 0)) > 0:  # these are read once, on import
         os.environ["POLARS_MAX_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = str(threads)
+    # Or else its idle threads spin for a tenth of a second, on cores that sortal's own need.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")

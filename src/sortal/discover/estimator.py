@@ -10,6 +10,7 @@ from sortal.cluster.estimators import checks
 from sortal.compute.arrays import Array
 from sortal.discover.finding import SEARCH_ROWS, Settings, share_of
 from sortal.discover.search import find_segments
+from sortal.forks import check_polars_answers
 from sortal.table.columns import Column
 from sortal.table.sampling import draw
 from sortal.table.source import Table
@@ -61,6 +62,7 @@ class AutoCluster(ClusterMixin, BaseEstimator):
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any = None) -> Self:
+        check_polars_answers()
         points = checks.rows_to_fit(self, X, ensure_all_finite="allow-nan", ensure_min_samples=2)
         seed = self.random_state
         if not isinstance(seed, int):

@@ -11,7 +11,7 @@ from sortal.compute.nearest import nearest_centre
 from sortal.discover import slicing
 from sortal.discover.finding import Settings, Stability
 from sortal.discover.inquiry import MIXTURE_ROWS
-from sortal.discover.prepared import FEW_COLUMNS, prepare
+from sortal.discover.prepared import FEW_COLUMNS, MOST_CATEGORIES, MOST_NUMBERS, prepare
 from sortal.discover.relevance import ties_among
 from sortal.discover.stability import agreement_words, compare, on_halves
 from sortal.discover.steady import CATEGORY_WEIGHTS, slicer_for
@@ -34,7 +34,7 @@ def judge_given(encoder: Encoder, values: Values, labels: Array, k: int, seed: i
     """Start k-means, and a mixture, from the groups on halves of the rows, and see if they stay."""
     rows, settings = np.flatnonzero(labels >= 0)[:MIXTURE_ROWS], Settings(seed)
     values, labels = {name: each[rows] for name, each in values.items()}, labels[rows]
-    spaces = [np.nan_to_num(encoder.encode(values))]
+    spaces, columns, ties = [np.nan_to_num(encoder.encode(values))], encoder.columns, None
     if not any(each.kind == "text" for each in encoder.columns):
         # The space of the default slices, or this would reject what `segment` has just made.
         ties = ties_among(encoder.columns, values)
@@ -43,7 +43,12 @@ def judge_given(encoder: Encoder, values: Values, labels: Array, k: int, seed: i
         spaces += [each.points for each in slicers]
     ways = [partial(_by_centres, each, labels) for each in spaces]
     natural, evidence = None, []
-    if prepared := prepare(encoder.columns, values, None, settings):
+    is_wide = len(columns) > MOST_NUMBERS + MOST_CATEGORIES  # then only the tied columns count
+    if is_wide and ties:
+        prepared = prepare(columns, values, ties, settings)
+    else:
+        prepared = prepare(encoder.columns, values, None, settings)
+    if prepared:
         ways.append(partial(_by_mixture, prepared.rows, labels))
         natural, gaps = judge_gaps(prepared, labels, k, len(encoder.columns) > FEW_COLUMNS)
         evidence.append(gaps)

@@ -23,7 +23,7 @@ COMPONENTS, LEAST_COMPONENT = 4, 0.12
 BLUR = 0.03  # of a deviation; repeated values would otherwise have a density without bound
 TYPICAL_COMPONENTS, TRIMMED = 6, 0.04
 FALSE_ALARM_COST = 2  # strained rows, that it takes to outweigh flagging one that is not
-REFITS = 2
+REFITS, FEW_BLANKS = 2, 0.03  # of the cells; so few cannot bend the first fit
 LEAST_STRAIN = 3.5  # deviations past the middling row, in quadrature: a rare level alone is less
 
 
@@ -96,7 +96,8 @@ def typical_of(columns: list[Column], values: Values, settings: Settings) -> Typ
     values = {each.name: values[each.name][:FIT_ROWS] for each in columns}
     typical = _fitted(columns, values, settings)
     blanks = [np.isnan(values[each.name]) for each in columns if each.is_measure]
-    for _ in range(REFITS if np.mean(np.any(blanks, axis=0)) > 0.5 else 0):
+    is_gappy = blanks and np.mean(np.any(blanks, axis=0)) > 0.5 and np.mean(blanks) > FEW_BLANKS
+    for _ in range(REFITS if is_gappy else 0):
         typical = typical and _fitted(columns, typical.filled(values), settings)
     return typical
 

@@ -10,7 +10,7 @@ from sortal.discover.finding import Settings
 from sortal.discover.prepared import Prepared, prepare
 from sortal.table.columns import Column, Values
 from sortal.table.encoder import Curve, Encoder, Encoding, Lookup
-from sortal.table.scaling import WIDEST, encoder_of, sorted_known, usual_range
+from sortal.table.scaling import WIDEST, encoder_of, median_of, sorted_known, usual_range
 from sortal.vectors.pca import principal_axes
 
 FIT_ROWS = 4_000
@@ -61,7 +61,7 @@ def plain_line(column: Column, values: Array) -> Curve:
     knots = np.array([inner[0], inner[-1] if inner[0] < inner[-1] else inner[0] + 1])
     scale = max(inner.std(), np.ptp(knots) / WIDEST * (len(np.unique(inner)) == 2)) or 1
     heights = (knots - inner.mean()) / scale
-    blank = float(np.interp(np.median(known), knots, heights))
+    blank = float(np.interp(median_of(known), knots, heights))
     return opened(Curve(column, knots, heights, blank, usual_range(known), "standardised"))
 
 

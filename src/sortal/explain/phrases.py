@@ -4,7 +4,6 @@ import numpy as np
 import polars as pl
 
 from sortal.compute.arrays import Array
-from sortal.explain.figures import any_of
 from sortal.explain.rules import Mentions
 from sortal.table.columns import Column
 from sortal.table.words import words_in
@@ -12,7 +11,6 @@ from sortal.table.words import words_in
 CANDIDATES, MOST_PHRASES = 25, 4
 LEAST_ROWS = 3  # a rarer phrase may be someone's name
 LEAST_GAIN = 0.02
-END_ROWS = 150
 
 
 def telling_phrases(
@@ -47,17 +45,6 @@ def _counts(texts: pl.Series, segments: Array) -> pl.DataFrame:
         .len("own")
         .with_columns(everyone=pl.col("own").sum().over("phrase"))
     )
-
-
-def axis_phrases(column: Column, texts: Array, places: Array) -> str:
-    """Say what the texts at each end of an axis mention."""
-    order, size = np.argsort(places, kind="stable"), min(len(places) // 5 + 1, END_ROWS)
-    ends = np.r_[order[-size:], order[:size]]
-    high, low = (
-        any_of(phrases[:3]) or "nothing in particular"
-        for phrases, _ in telling_phrases(column, texts[ends], np.repeat([0, 1], size), 2)
-    )
-    return f"At high values {column.name} mentions {high}; at low ones, {low}."
 
 
 def _distinct(phrases: list[str]) -> list[str]:

@@ -126,7 +126,7 @@ def _encoded(encoder: Encoder, cells: list[str]) -> list[Layer]:
 
 
 def _curve(curve: Curve, cell: str) -> str:
-    starts, heights, slopes = curve.pieces
+    starts, heights, slopes = curve.pieces.T
     pieces = " ".join(
         f"WHEN {cell} <= {real(knot)} THEN {real(height)}"
         + (f" + {real(slope)} * ({cell} - {real(start)})" if slope else "")

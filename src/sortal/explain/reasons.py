@@ -16,10 +16,8 @@ USUAL = 1.645  # deviations either side, which hold nine rows in ten
 CONSISTENT = 0.6  # of oddness; below it, the other columns foretell a row's extreme
 PLAIN_STRAIN = 2.0  # past the usual; with less, it is the text that makes a row odd
 RARE_WORDS = 0.3  # of a text's words, for them to be its reason
-COMMON_WORDS, QUOTED_WORDS = (
-    0.3,
-    3,
-)  # the share of the known words that is never quoted; how many are
+COMMON_WORDS = 0.3  # of the known words, which are never quoted
+QUOTED_WORDS = 3
 
 
 def reasons(model: OutlierModel, values: Values) -> list[str]:
@@ -135,8 +133,8 @@ def _part(
         usual = (beyond if low == high else "{}").format(span(low, high, column))
         return f"{column.name} {in_units(value, column, digits=6)}; {whose} {usual}"
     share = float(encoding.encode(np.array([value]))[0] @ middle)
-    often = f"{percent(share)} of the time" if share >= 0.001 else "hardly ever"
-    return f"{column.name} {level_label(column, value)}; {whose} that {often}"
+    often = percent(share) if share >= 0.001 else "under 0.1%"
+    return f"{column.name} {level_label(column, value)}; {whose} that {often} of the time"
 
 
 def _consistent(encoder: Encoder, values: Values, matrix: Array, row: int) -> str:

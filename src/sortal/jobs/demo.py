@@ -21,7 +21,7 @@ def demo(rows: int = 5_000, **shared: Unpack[Shared]) -> Result:
     result = segment(customers, value="revenue", **shared)
     result = replace(
         result,
-        summary=result.summary | {"input": "made-up shop"},
+        summary=result.summary | {"input": "made-up-shop"},
         attachments={"customers.csv": Table.of(customers)},
     )
     if folder is not None:

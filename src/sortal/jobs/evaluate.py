@@ -25,8 +25,9 @@ from sortal.table.encoder import Encoder
 from sortal.table.names import Names
 from sortal.table.source import Table
 
-SILHOUETTE_PAIRS = 2_000_000_000  # a second or so; beyond it, rows are measured against a sample
-LEAST_REFERENCE = 2_000
+# Pairs of rows times their width, in half a second; with more, rows are measured against a sample.
+SILHOUETTE_WORK = 50_000_000_000
+LEAST_REFERENCE, EACH_GROUP = 1_000, 100  # rows
 
 
 def evaluate(
@@ -92,7 +93,8 @@ def _result(run: Run, ids: Column, subject: Subject) -> Result:
 
 
 def _with_silhouettes(run: Run, ids: Column, subject: Subject) -> Table:
-    count = min(max(SILHOUETTE_PAIRS // len(run.table), LEAST_REFERENCE), len(subject.sample))
+    affordable = SILHOUETTE_WORK // (len(run.table) * (subject.encoder.width + 16))
+    count = min(max(affordable, LEAST_REFERENCE, EACH_GROUP * ids.other), len(subject.sample))
     if not (is_whole := count == len(run.table)):
         run.notes.append(f"Each row's silhouette is measured against a sample of {count:,} rows.")
     labels = subject.segments[:count]

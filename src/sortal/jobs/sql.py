@@ -1,7 +1,6 @@
 """The `sql` job: a query that assigns segments inside a database."""
 
 import os
-from datetime import date
 
 from sortal.errors import InputError
 from sortal.explain.dialects import dialect_named
@@ -11,6 +10,7 @@ from sortal.explain.rollup_query import customers_query
 from sortal.explain.rules_query import rule_layers
 from sortal.jobs.result import Model, Result, segment_model
 from sortal.model.segments import SegmentModel
+from sortal.table.periods import day_of
 
 
 def sql(
@@ -33,7 +33,7 @@ def sql(
         )
     source, opening = speech.table(table), ""
     if fitted.rollup:
-        day = None if as_of is None else _day(as_of)
+        day = None if as_of is None else day_of(as_of)
         source, opening = "sortal_customers", customers_query(fitted.rollup, source, day, speech)
     elif as_of is not None:
         raise InputError("--as-of is for a model that `segment --per` made.")
@@ -47,10 +47,3 @@ def _agreement(model: SegmentModel) -> str:
     """A merge without the data can only have added to what was measured."""
     least = "" if all(each.rule for each in model.segments) else "at least "
     return f"on {least}{percent(model.rules_agreement)} of the rows that it was fitted on"
-
-
-def _day(as_of: object) -> int:
-    try:
-        return (date.fromisoformat(str(as_of)[:10]) - date(1970, 1, 1)).days
-    except ValueError:
-        raise InputError(f"--as-of takes a date such as 2024-12-31; got {as_of}.") from None

@@ -89,7 +89,7 @@ class Mixture:
         extra = np.repeat(self.constants[:, None], len(matrix), axis=1)
         if len(rows := np.flatnonzero(np.isnan(squared[0]))):
             squared[:, rows] = self._squared_with_blanks(numbers[rows])
-            extra[:, rows] += np.einsum("kc,rc->kr", self.blank_costs, np.isnan(numbers[rows]))
+            extra[:, rows] += self.blank_costs @ np.isnan(numbers[rows]).T
         for place in np.flatnonzero(self.level_costs.any(axis=0)):
             extra += self.level_costs[:, place, None] * matrix[:, place]
         if self.tails:
@@ -99,7 +99,7 @@ class Mixture:
     def _squared_with_blanks(self, numbers: Array) -> Array:
         blank = np.isnan(numbers)
         gaps = np.where(blank, 0, numbers - self.means[:, None])
-        pulls = np.einsum("kra,kab->krb", gaps, self.precisions)
+        pulls = gaps @ self.precisions
         reliefs = blank * pulls**2 / self.precisions.diagonal(axis1=1, axis2=2)[:, None]
         return np.maximum((gaps * pulls).sum(axis=2) - reliefs.max(axis=2), 0)
 

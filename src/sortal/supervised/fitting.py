@@ -1,11 +1,13 @@
 """The kinds of model, with settings that need no tuning."""
 
 import warnings
+from functools import cache
 from typing import Any
 
 import numpy as np
-from sklearn import ensemble, linear_model, neural_network, tree
+from sklearn import config_context, ensemble, linear_model, neural_network, tree
 from sklearn.exceptions import ConvergenceWarning
+from threadpoolctl import ThreadpoolController
 
 from sortal.compute.arrays import Array
 from sortal.compute.blocks import thread_count
@@ -22,6 +24,7 @@ ESTIMATORS = {
     "network": (neural_network.MLPClassifier, neural_network.MLPRegressor),
 }
 FOREST_CELLS = 80_000  # a tree's leaves times the classes, which sets the model file's size
+CELLS_A_THREAD = 15_000  # with fewer, threads spend their time waiting for one another
 WATCHED_ROWS = 5_000  # from here on, some rows can be spared to tell when to stop
 
 
@@ -34,7 +37,12 @@ def fit(kind: str, matrix: Array, targets: Array, classes: int, seed: int) -> Pl
         middle, scale = targets.mean(), targets.std() or 1
     model = estimator(kind, matrix.shape[1], targets, classes, seed)
     # Ridge cannot leave one out of a single row, and then takes its first setting.
-    with warnings.catch_warnings(), np.errstate(invalid="ignore"):
+    with (
+        warnings.catch_warnings(),
+        np.errstate(invalid="ignore"),
+        config_context(skip_parameter_validation=True),  # it costs as much as growing a small tree
+        _thread_pools().limit(limits=_threads_for(matrix.size), user_api="openmp"),
+    ):
         warnings.simplefilter("ignore", ConvergenceWarning)  # stopping early only regularises
         warnings.filterwarnings("ignore", "The number of unique classes")
         # Forests refuse a read-only array that has blanks.
@@ -44,6 +52,15 @@ def fit(kind: str, matrix: Array, targets: Array, classes: int, seed: int) -> Pl
         weights, biases = plain.weights[-1] * scale, plain.biases[-1] * scale + middle
         return Network((*plain.weights[:-1], weights), (*plain.biases[:-1], biases))
     return plain
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    return ThreadpoolController()
+
+
+def _threads_for(cells: int) -> int:
+    return min(thread_count(), cells // CELLS_A_THREAD + 1)
 
 
 def estimator(kind: str, width: int, targets: Array, classes: int, seed: int) -> Any:
@@ -66,7 +83,7 @@ def _settings(kind: str, width: int, targets: Array, classes: int) -> dict[str, 
             "min_samples_leaf": rows * max(classes, 2) // FOREST_CELLS + 1,
             "max_features": "sqrt" if classes else 0.33,
             "max_samples": min(rows, 100_000),
-            "n_jobs": thread_count(),
+            "n_jobs": _threads_for(rows * width),
         }
     if kind == "network":
         return {

@@ -4,15 +4,14 @@ Each gives a row of scores for each row: a number's estimate, or the logs of the
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from sortal.compute.arrays import Array, as_points, read_only
-from sortal.compute.blocks import cut, map_blocks
-from sortal.compute.jit import kernel
+from sortal.compute.arrays import Array
+from sortal.compute.descent import Descent
 
 LEAST_SHARE = 1e-4  # of a forest's votes; no class is ever ruled out
-CACHED_ROWS = 512
 
 
 @dataclass(frozen=True)
@@ -33,7 +32,7 @@ class Network:
 class Trees:
     """The scores are `base` plus the values of the leaves that a row reaches, one in each tree.
 
-    A node's children come after it. A leaf has the column -1, and its left is its row of `values`.
+    The parts are as `Descent.of` takes them.
     """
 
     roots: Array
@@ -55,34 +54,13 @@ class Trees:
         ):
             raise ValueError("the parts of the trees do not fit together")
 
+    @cached_property
+    def _descent(self) -> Descent:
+        return Descent.of(self.roots, self.nodes, self.cuts, self.values)
+
     def scores(self, matrix: Array) -> Array:
-        if self.nodes[:, 0].max() >= matrix.shape[1]:
-            raise ValueError("The rows have fewer columns than the trees were grown on.")
-        matrix = as_points(matrix, np.float32)
-        sums = np.tile(self.base.astype(np.float64), (len(matrix), 1))
-        links = (read_only(np.require(each, np.int32, "C")) for each in (self.roots, self.nodes))
-        parts = *links, as_points(self.cuts, np.float64), as_points(self.values, np.float32)
-        map_blocks(
-            lambda rows: _add_leaves(matrix[rows], *parts, sums[rows]),
-            cut(len(matrix), 500 * len(self.roots)),
-        )
+        sums = self.base + self._descent.sums(matrix)
         return np.log(sums + LEAST_SHARE) if self.are_votes else sums
-
-
-@kernel
-def _add_leaves(
-    matrix: Array, roots: Array, nodes: Array, cuts: Array, values: Array, sums: Array
-) -> None:
-    for start in range(0, len(matrix), CACHED_ROWS):
-        for root in roots:
-            for row in range(start, min(start + CACHED_ROWS, len(matrix))):
-                node = np.uint32(root)
-                while nodes[node, 0] >= 0:
-                    value = matrix[row, np.uint32(nodes[node, 0])]
-                    way = 1 + (value > cuts[node]) + 2 * (value != value)
-                    node = np.uint32(nodes[node, np.uint64(way)])
-                for output in range(sums.shape[1]):
-                    sums[row, output] += values[np.uint32(nodes[node, 1]), output]
 
 
 Plain = Network | Trees

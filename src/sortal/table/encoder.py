@@ -8,11 +8,13 @@ import numpy as np
 import polars as pl
 
 from sortal.compute.arrays import Array, as_points
-from sortal.compute.bins import bin_of
-from sortal.compute.jit import kernel
+from sortal.compute.blocks import cut_every
+from sortal.compute.filling import Curves, Tables
 from sortal.compute.nearest import nearest_centre
 from sortal.table.columns import Column, Values
 from sortal.table.words import Words
+
+CACHED_CELLS, LEAST_RUN = 1 << 18, 1_024
 
 
 @dataclass(frozen=True)
@@ -33,12 +35,17 @@ class Curve:
             raise ValueError("a curve needs a height for each knot")
 
     @cached_property
-    def pieces(self) -> tuple[Array, Array, Array]:
+    def pieces(self) -> Array:
         """The start, height and slope of each piece: below the knots, between, above, and blank."""
         slopes = np.diff(self.heights) / np.diff(self.knots)
         blank = np.nan if self.blank is None else self.blank
-        starts = np.r_[self.knots[0], self.knots, 0]
-        return starts, np.r_[self.heights[0], self.heights, blank], np.r_[0, slopes, 0, 0]
+        starts = np.concatenate([self.knots[:1], self.knots, [0]])
+        heights = np.concatenate([self.heights[:1], self.heights, [blank]])
+        return np.column_stack([starts, heights, np.concatenate([[0], slopes, [0, 0]])])
+
+    @cached_property
+    def _alone(self) -> Curves:
+        return Curves.of([0], [self.knots], [self.pieces])
 
     def times(self, factor: float) -> "Curve":
         return replace(
@@ -46,9 +53,8 @@ class Curve:
         )
 
     def encode(self, values: Array) -> Array:
-        result = np.empty(len(values))
-        _follow(as_points(values, np.float64), bin_of(values, self.knots), *self.pieces, result)
-        return result[:, None]
+        self._alone.fill([values], result := np.empty((len(values), 1)))
+        return result
 
     def decode(self, heights: Array) -> Array:
         return np.interp(heights, self.heights, self.knots)
@@ -56,17 +62,6 @@ class Curve:
     def cells(self, matrix: Array) -> pl.Series:
         cells = pl.Series(self.column.name, self.decode(matrix[:, 0]))
         return cells.round().cast(pl.Int32).cast(pl.Date) if self.column.unit == "date" else cells
-
-
-@kernel
-def _follow(
-    values: Array, pieces: Array, starts: Array, heights: Array, slopes: Array, result: Array
-) -> None:
-    for row in range(len(values)):
-        piece = np.uint32(pieces[row])
-        result[row] = heights[piece] + (
-            slopes[piece] * (values[row] - starts[piece]) if slopes[piece] else 0
-        )
 
 
 @dataclass(frozen=True)
@@ -135,21 +130,43 @@ class Encoder:
         pairs = zip(self.encodings, stops, strict=True)
         return {each.column.name: slice(stop - each.width, stop) for each, stop in pairs}
 
+    @cached_property
+    def _fillers(self) -> list[tuple[Curves | Tables, list[str]]]:
+        curves = {e.column.name: e for e in self.encodings if isinstance(e, Curve)}
+        tables = {e.column.name: e.vectors for e in self.encodings if isinstance(e, Lookup)}
+        fillers: list[tuple[Curves | Tables, list[str]]] = []
+        if places := [self.spans[name].start for name in curves]:
+            knots, pieces = [e.knots for e in curves.values()], [e.pieces for e in curves.values()]
+            fillers.append((Curves.of(places, knots, pieces), list(curves)))
+        if places := [self.spans[name].start for name in tables]:
+            fillers.append((Tables.of(places, list(tables.values())), list(tables)))
+        return fillers
+
     def encode(self, values: Values, rows: slice = slice(None)) -> Array:
         if self.source:
             values, rows = self.source.as_values(values, rows), slice(None)
-        count = len(values[self.encodings[0].column.name][rows])
+        values = {name: values[name][rows] for name in self.spans}
+        count = len(values[self.encodings[0].column.name])
         matrix = np.empty((count, self._own_width), np.float32)
-        for encoding, (name, span) in zip(self.encodings, self.spans.items(), strict=True):
-            matrix[:, span] = encoding.encode(values[name][rows])
-        if self.projection is None:
-            return as_points(matrix)
-        # In double precision, how the product is split into tiles cannot show in the result.
-        return as_points(
-            (matrix - (0.0 if self.centre is None else self.centre))
-            @ self.projection.astype(np.float64),
-            np.float32,
-        )
+        for each in self.encodings:
+            if isinstance(each, Words):
+                matrix[:, self.spans[each.column.name]] = each.encode(values[each.column.name])
+        for cut in self.cuts(count):
+            for filler, names in self._fillers:
+                filler.fill([values[name][cut] for name in names], matrix[cut])
+        return as_points(matrix if self.projection is None else self._projected(matrix))
+
+    def cuts(self, rows: int) -> list[slice]:
+        """Cut rows into runs that stay in the cache once they are encoded."""
+        return cut_every(rows, max(CACHED_CELLS // max(self._own_width, 1), LEAST_RUN))
+
+    def _projected(self, matrix: Array) -> Array:
+        """In double precision, how the product is split into tiles cannot show in the result."""
+        projection = np.asarray(self.projection, np.float64)
+        result = np.empty((len(matrix), self.width), np.float32)
+        for cut in self.cuts(len(matrix)):
+            result[cut] = (matrix[cut] - (0.0 if self.centre is None else self.centre)) @ projection
+        return result
 
     def as_values(self, values: Values, rows: slice = slice(None)) -> Values:
         matrix = self.encode(values, rows).astype(np.float64)

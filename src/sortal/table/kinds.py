@@ -225,11 +225,12 @@ def _measure(
     name, (low, high) = cells.name, census.ranges[cells.name]
     if was_told and (np.isnan(low) or (kind == "date" and cells.dtype.is_numeric())):
         raise InputError(f"--kind {name}={kind}: its cells cannot be read as {kind}s.")
+    unit = "time" if cells.dtype == pl.Time else "date"
     if not low < high:
-        return Assessed(Column(name, "constant"), "empty" if np.isnan(low) else "one value only")
+        constant = Column(name, "constant", unit if kind == "date" else "")
+        return Assessed(constant, "empty" if np.isnan(low) else "one value only")
     if count := census.infinities[name]:
         source.findings.note(f"{name}: infinite values count as blanks ({count:,} of them).")
-    unit = "time" if cells.dtype == pl.Time else "date"
     column = Column(name, kind, unit if kind == "date" else source.findings.units.get(name, ""))
     if kind == "number" and not was_told and name not in source.findings.known:
         column = replace(column, stand_ins=_stand_ins(column.values(cells.to_frame())))

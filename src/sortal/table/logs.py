@@ -111,13 +111,15 @@ def _plain(column: Column) -> Column:
     A quantity of -1 is a return, not a stand-in; a price may well be constant; and a trait's levels
     may be the customers' own names, which must not reach the model.
     """
-    return Column(column.name, "number" if column.kind == "constant" else column.kind, column.unit)
+    if column.kind == "constant":
+        return Column(column.name, "date" if column.unit else "number", column.unit)
+    return Column(column.name, column.kind, column.unit)
 
 
 def _can_be(part: str, column: Column) -> bool:
     if part == "order":
         return column.kind not in ("date", "constant")
-    return column.unit == "date" if part == "date" else column.kind in ("number", "constant")
+    return column.unit == "date" if part == "date" else _plain(column).kind == "number"
 
 
 def _guess(part: str, columns: list[Column]) -> str | None:

@@ -54,7 +54,7 @@ def period(extent: Extent, as_of: object, window: int | None) -> tuple[int, int]
     if np.isnan(extent.last):
         raise InputError("No line of the log has a date.")
     first, last = int(extent.first), int(extent.last)
-    end = last if as_of is None else _day(as_of)
+    end = last if as_of is None else day_of(as_of)
     if end < first:
         raise InputError(f"--as-of {as_of} is before the log's first day.")
     if window is None:
@@ -73,7 +73,7 @@ def period(extent: Extent, as_of: object, window: int | None) -> tuple[int, int]
     )
 
 
-def _day(as_of: object) -> int:
+def day_of(as_of: object) -> int:
     try:
         return (date.fromisoformat(str(as_of)[:10]) - EPOCH).days
     except ValueError:

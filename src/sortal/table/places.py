@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePath
 from typing import Any
 
-from sortal.errors import InputError
+from sortal.errors import InputError, missing_extra
 from sortal.table.mapped import bytes_of
 
 REMOTE = r"(s3a?|gs|gcs|az|abfss?|adl|hdfs)://"
@@ -55,7 +55,9 @@ def file_system(address: str) -> Any:
 
         return fsspec.filesystem(address.partition(":")[0], use_listings_cache=False)
     except ImportError as error:
-        raise InputError(f'{address} needs pip install "sortal[dask]". {error}') from None
+        if error.name == "fsspec" or address.startswith("s3"):
+            raise missing_extra(address, "dask") from None
+        raise InputError(f"{address} cannot be opened. {error}") from None  # it names the package
 
 
 @contextmanager

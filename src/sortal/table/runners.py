@@ -12,7 +12,7 @@ import polars as pl
 
 from sortal.compute.blocks import cut_every, map_blocks, thread_count, using_threads
 from sortal.compute.chunks import alone
-from sortal.errors import InputError
+from sortal.errors import InputError, missing_extra
 from sortal.table.scratch import new_folder
 from sortal.table.spilled import Desk, File
 
@@ -158,7 +158,7 @@ def runner_for(cluster: Any, streams: bool) -> Runner:
 
         return DaskRunner(Client(cluster, set_as_default=False, timeout=10))
     except ImportError:
-        raise InputError('--cluster needs pip install "sortal[dask]".') from None
+        raise missing_extra("--cluster", "dask") from None
     except (OSError, ValueError, RuntimeError):
         raise InputError(f"No Dask scheduler answers at {cluster}.") from None
 

@@ -14,6 +14,7 @@ KNOTS = 24
 FENCE = 3.5  # deviations from the middle; normal data has 1 row in 2,000 beyond
 WIDEST = 7.0  # a column's range after scaling, so that a rare value cannot outweigh all else
 LEAST_SKEW, MOST_SKEW = 2.5, 30.0  # the length of one tail over that of the other
+TAIL_SHARES = np.array([0.05, 0.5, 0.95, 0.995])
 LEVEL_GAP = 2.0  # between two levels at most: the same as for a yes/no column split evenly
 
 
@@ -84,9 +85,8 @@ def standardised(
 ) -> Curve:
     placed = np.interp(known, knots, heights)
     heights = (heights - placed.mean()) / (max(placed.std(), np.ptp(heights) / WIDEST) or 1)
-    return Curve(
-        column, knots, heights, float(np.interp(np.median(known), knots, heights)), usual, how
-    )
+    blank = float(np.interp(median_of(known), knots, heights))
+    return Curve(column, knots, heights, blank, usual, how)
 
 
 def tail_bend(known: Array) -> tuple[Bend | None, str]:
@@ -95,7 +95,7 @@ def tail_bend(known: Array) -> tuple[Bend | None, str]:
     A second group also makes one side longer, but its tail ends abruptly, and it is left alone.
     """
     for sign in (1, -1):
-        low, middle, high, end = np.quantile(sign * known, [0.05, 0.5, 0.95, 0.995])
+        low, middle, high, end = sign * _quantiles(known[::sign], TAIL_SHARES)
         if high == middle:
             low, middle, high = middle, middle, end
         elif end - high < 0.25 * (high - middle):
@@ -104,6 +104,17 @@ def tail_bend(known: Array) -> tuple[Bend | None, str]:
         if high > middle and skew > LEAST_SKEW:
             return _logarithm(sign, low, (high - low) / (skew**2 - 1)), "long tail shortened"
     return None, ""
+
+
+def median_of(known: Array) -> float:
+    return float(known[(len(known) - 1) // 2] + known[len(known) // 2]) / 2
+
+
+def _quantiles(ordered: Array, shares: Array) -> Array:
+    """As `np.quantile`, which would take far longer to find that the values are in order."""
+    below, beyond = np.divmod(shares * (len(ordered) - 1), 1)
+    low, high = ordered[below.astype(int)], ordered[(below + (beyond > 0)).astype(int)]
+    return low + beyond * (high - low)
 
 
 def _logarithm(sign: int, start: float, scale: float) -> Bend:

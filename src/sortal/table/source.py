@@ -129,7 +129,7 @@ class Table:
             if len(part)
         ]
         found = list(self.runner.run(tasks)) or [pl.DataFrame(schema=self.schema)]
-        return pl.concat(found)[np.argsort(order)].rechunk()
+        return pl.concat(found, rechunk=True)[np.argsort(order)]
 
     def recut(self, conform: Callable[[pl.DataFrame], pl.DataFrame]) -> "Table":
         """Cut the blocks by row number, so that nothing depends on the files they came from."""

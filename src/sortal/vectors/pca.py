@@ -1,11 +1,16 @@
 """Principal components, from sums that add up over blocks."""
 
 from dataclasses import dataclass
+from functools import reduce
+from operator import add
 from typing import NamedTuple
 
 import numpy as np
 
 from sortal.compute.arrays import Array
+from sortal.compute.blocks import cut_every
+
+RUN_ROWS = 4_096  # that are held in double precision at once
 
 
 class Axes(NamedTuple):
@@ -27,8 +32,8 @@ class Scatter:
 
     @classmethod
     def of(cls, points: Array) -> "Scatter":
-        points = points.astype(np.float64)
-        return cls(len(points), points.sum(axis=0), points.T @ points)
+        runs = (points[cut].astype(np.float64) for cut in cut_every(len(points), RUN_ROWS))
+        return reduce(add, (cls(len(run), run.sum(axis=0), run.T @ run) for run in runs))
 
     def __add__(self, other: "Scatter") -> "Scatter":
         return Scatter(

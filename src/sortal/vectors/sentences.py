@@ -10,7 +10,7 @@ import numpy as np
 
 from sortal.compute.arrays import Array
 from sortal.compute.blocks import cut_every, map_blocks
-from sortal.errors import InputError
+from sortal.errors import InputError, missing_extra
 
 USUAL_MODEL = "Xenova/all-MiniLM-L6-v2"
 MOST_TOKENS = 256
@@ -57,7 +57,7 @@ def sentence_vectors(model: str, texts: Sequence[str]) -> Array:
 @cache
 def _opened(model: str) -> tuple[Any, Any]:
     if not is_installed():
-        raise InputError(f"The text model {model} needs sortal's `text` extra; install that first.")
+        raise missing_extra(f"The text model {model}", "text")
     import onnxruntime
     from tokenizers import Tokenizer
 
