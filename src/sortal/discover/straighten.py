@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 
 from sortal.compute.arrays import Array
+from sortal.compute.jit import kernel, summing
 from sortal.table.columns import Column
 from sortal.table.encoder import Curve
 from sortal.table.ranks import normal_scores, rank_curve
@@ -111,19 +112,46 @@ def _likeliest(known: Array, bends: dict[str, Bend], least_gain: float) -> tuple
 
 def _bells(points: Array) -> Array:
     """Return the mean log-likelihood of a small mixture on each row of sorted points."""
-    cuts = np.linspace(points[:, :1], points[:, -1:], BELLS + 2, axis=1)[:, 1:-1]
-    gaps, variances, weights = points[:, None] - cuts, np.full(cuts.shape, 0.3), np.ones(cuts.shape)
+    means = np.linspace(points[:, :1], points[:, -1:], BELLS + 2, axis=1)[:, 1:-1]
+    gaps, densities = np.ascontiguousarray(points[:, None] - means), np.empty(points.shape)
+    for own in range(len(points)):
+        _fit_bells(gaps[own], np.empty(gaps.shape[1:]), np.empty((2, BELLS)), densities[own])
+    return np.log(densities).mean(axis=1)
+
+
+@kernel
+def _fit_bells(gaps: Array, shares: Array, bells: Array, densities: Array) -> None:
+    """`gaps` has each point's distance from each bell's mean."""
+    weights, variances, count = bells[0], bells[1], len(densities)
+    for bell in range(BELLS):
+        weights[bell], variances[bell] = count / BELLS, 0.3
     for _ in range(ROUNDS):
-        heights = weights / weights.sum(axis=1, keepdims=True) / np.sqrt(variances)
-        shares = heights * np.exp(-(gaps**2) / (2 * variances)) + 1e-30
-        density = shares.sum(axis=1, keepdims=True)
-        shares /= density
-        weights = shares.sum(axis=2, keepdims=True)
-        gaps -= (shares * gaps).sum(axis=2, keepdims=True) / weights
-        scatter = (shares * gaps**2).sum(axis=2, keepdims=True)
-        pooled = scatter.sum(axis=1, keepdims=True) / points.shape[1]
-        variances = (scatter + 10 * pooled) / (weights + 10) + 1e-4  # alike, as groups' widths are
-    return np.log(density).mean(axis=(1, 2))
+        for at in range(count):
+            densities[at] = 0
+        for bell in range(BELLS):
+            height, slope = weights[bell] / count / variances[bell] ** 0.5, -0.5 / variances[bell]
+            for at in range(count):
+                shares[bell, at] = height * math.exp(slope * gaps[bell, at] ** 2) + 1e-30
+                densities[at] += shares[bell, at]
+        pooled = 0.0
+        for bell in range(BELLS):
+            weights[bell], variances[bell] = _recentred(gaps[bell], shares[bell], densities)
+            pooled += variances[bell] / count
+        for bell in range(BELLS):  # alike, as groups' widths are
+            variances[bell] = (variances[bell] + 10 * pooled) / (weights[bell] + 10) + 1e-4
+
+
+@summing
+def _recentred(gaps: Array, shares: Array, densities: Array) -> tuple[float, float]:
+    """Move one bell to the mean of its points, and return its weight and its sum of squares."""
+    weight = shift = squares = 0.0
+    for at in range(len(gaps)):
+        shares[at] /= densities[at]
+        weight, shift = weight + shares[at], shift + shares[at] * gaps[at]
+    for at in range(len(gaps)):
+        gaps[at] -= shift / weight
+        squares += shares[at] * gaps[at] ** 2
+    return weight, squares
 
 
 def _curve(column: Column, known: Array, spread: Array, bend: Bend, how: str) -> Curve:

@@ -38,6 +38,10 @@ class Histogram:
         parts = (part.sum(axis=0, keepdims=True) for part in (self.counts, self.sums, self.squares))
         return Histogram(self.column, *parts)
 
+    @cached_property
+    def _running(self) -> Array:
+        return np.cumsum(self.counts[:, :-1], axis=1)
+
     def shares(self, segment: int) -> Array:
         return self.counts[segment] / max(self.counts[segment].sum(), 1)
 
@@ -64,13 +68,12 @@ class Histogram:
         return float(np.sqrt(max(self.squares[segment] - known * mean**2, 0) / max(known - 1, 1)))
 
     def quantiles(self, segment: int, *shares: float) -> list[float]:
-        running = np.cumsum(self.counts[segment, :-1])
+        running = self._running[segment]
         if not running[-1]:
             return [np.nan] * len(shares)
-        bins = np.searchsorted(running, np.maximum(np.multiply(shares, running[-1]), 1))
-        return [
-            float(f"{mean:.12g}") for mean in self.sums[segment, bins] / self.counts[segment, bins]
-        ]
+        bins = running.searchsorted([max(share * running[-1], 1) for share in shares])
+        means = self.sums[segment][bins] / self.counts[segment][bins]
+        return [float(f"{mean:.12g}") for mean in means.tolist()]
 
     def mean_rank(self, segment: int) -> float:
         """Return the share of all rows that the segment's average row lies above."""

@@ -98,7 +98,8 @@ def _on_rows(
         summary = found_in(run, rows, [])
         far = summary["n_outliers"]
     if baseline := fitted.baseline:
-        counts = run.table.total(partial(_shape_counts, baseline.shapes, names))
+        used = run.table.select(names.values())
+        counts = used.total(partial(_shape_counts, baseline.shapes, names))
         stops = np.cumsum([len(each.counts) for each in baseline.shapes])
         summary["drift"] = drift(baseline, np.split(counts, stops[:-1]), sizes, far)
     return rows, summary | {"columns": columns}
@@ -141,7 +142,7 @@ def _renamed_for(
 
 def _columns(columns: list[Column], run: Run) -> list[dict[str, Any]]:
     """Say how each column was used, and count the blanks and values that the model has not met."""
-    counts = run.table.total(partial(_oddities, columns))
+    counts = run.table.select(each.name for each in columns).total(partial(_oddities, columns))
     entries = []
     for column in columns:
         blank, new = counts[column.name, "blank"], counts[column.name, "new"]
@@ -176,8 +177,8 @@ def _oddities(columns: list[Column], block: pl.DataFrame) -> Counter[tuple[str, 
 
 def _segments_summary(run: Run, fitted: SegmentModel, rows: Table) -> dict[str, Any]:
     added = run.added_names(fitted.adds)
-    ids = id_column(added["segment"], [each.id for each in fitted.segments])
-    *sizes, atypical = rows.total(partial(_sizes, ids, added["atypical"])).tolist()
+    ids, far = id_column(added["segment"], [e.id for e in fitted.segments]), added["atypical"]
+    *sizes, atypical = rows.select([ids.name, far]).total(partial(_sizes, ids, far)).tolist()
     segments = [
         {"id": each.id, "name": each.name, "size": size, "share": size / len(rows)}
         | {"share_before": each.share, "sentence": each.sentence}

@@ -78,8 +78,12 @@ def group_column(run: Run, roles: Roles, name: str) -> Column:
         raise InputError(
             f"--groups needs a column of 2 to {MOST_CLASSES:,} groups, and {name} is not."
         )
-    sizes = run.table.total(partial(sizes_in, replace(column, levels=tuple(levels))))
+    sizes = group_sizes(run.table, replace(column, levels=tuple(levels)))
     return replace(column, levels=tuple(levels[at] for at in np.argsort(-sizes, kind="stable")))
+
+
+def group_sizes(table: Table, ids: Column) -> Array:
+    return table.select([ids.name]).total(partial(sizes_in, ids))
 
 
 def sizes_in(ids: Column, block: pl.DataFrame) -> Array:

@@ -69,7 +69,8 @@ def _result(run: Run, ids: Column, subject: Subject) -> Result:
     rows = _with_silhouettes(run, ids, subject)
     judged = judge_given(subject.encoder, values, subject.segments, k, run.seed)
     described = describe(run, rows, ids, subject)
-    sums = rows.total(partial(_sums, ids, run.added_names(["silhouette"])["silhouette"]))
+    added = run.added_names(["silhouette"])["silhouette"]
+    sums = rows.select([ids.name, added]).total(partial(_sums, ids, added))
     sizes = np.array([each["size"] for each in described.segments])
     heads = [
         {

@@ -44,7 +44,7 @@ def with_labels(run: Run, target: str, sheets: Any) -> tuple[str, Sheet | None]:
 
 
 def is_labelled(run: Run, target: str) -> Array:
-    return np.concatenate(list(run.table.map(partial(_is_filled, target))))
+    return np.concatenate(list(run.table.select([target]).map(partial(_is_filled, target))))
 
 
 def _is_filled(target: str, block: pl.DataFrame) -> Array:

@@ -54,7 +54,7 @@ def lesson_from(
     kind, why = _task(run, target, task)
     roles = _roles(run, target, kind)
     column = roles[target].column
-    known = np.concatenate(list(run.table.map(partial(_is_known, column))))
+    known = np.concatenate(list(run.table.select([target]).map(partial(_is_known, column))))
     most = max(LESSON_CELLS // len(roles.used), UNLABELLED_ROWS)
     held, sizes = [*roles.used, column], (most, UNLABELLED_ROWS)
     sample = draw_among(run.table, roles.used, held, known, sizes, run.seed)
@@ -104,7 +104,7 @@ def _task(run: Run, target: str, task: str | None) -> tuple[str, str]:
     task = task or told.get(target)
     if task and task not in TASKS:
         raise InputError(f"--task must be category or number; got {task!r}.")
-    distinct = pl.concat(run.table.map(partial(_distinct, target))).unique()
+    distinct = pl.concat(run.table.select([target]).map(partial(_distinct, target))).unique()
     if distinct.is_empty():
         raise InputError(f"{target} has no labels yet. Fill some in; `sortal pick` says which.")
     values = as_floats(distinct, "number")

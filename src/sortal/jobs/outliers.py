@@ -209,7 +209,8 @@ def _highest(judge: Judge, count: int, block: pl.DataFrame, start: int) -> pl.Da
 def found_in(run: Run, rows: Table, ids: list[str]) -> dict[str, Any]:
     """Count the outliers, and list the most unusual rows by number."""
     names = run.added_names(OutlierModel.adds)
-    parts = list(rows.map(partial(_listed, names, ids), numbered=True))
+    shown = rows.select([*names.values(), *ids])
+    parts = list(shown.map(partial(_listed, names, ids), numbered=True))
     listed = pl.concat(each for _, each in parts).sort(-pl.col("score"), "row").head(LISTED)
     return {"n_outliers": sum(count for count, _ in parts), "most_unusual": listed.to_dicts()}
 

@@ -63,7 +63,7 @@ def _redirect_options(run: Run, rollup: RollUp) -> None:
 
 def roll_up(run: Run, rollup: RollUp, as_of: object, window: int | None) -> RollUp:
     """Put the customers in place of the log. Return the roll-up, with its window."""
-    extent = run.table.total(partial(Extent.of, rollup), "Looking at the log")
+    extent = run.table.select(rollup.kinds).total(partial(Extent.of, rollup), "Looking at the log")
     end, window = periods.period(extent, as_of, window)
     rollup = replace(rollup, window=window)
     kept = _only_kept(run, rollup)

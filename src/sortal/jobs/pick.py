@@ -125,7 +125,7 @@ def _covers(
 
 
 def _highest(run: Run, by: str, taken: Array, count: int) -> Array:
-    scores = np.concatenate(list(run.table.map(partial(_numbers, by))))
+    scores = np.concatenate(list(run.table.select([by]).map(partial(_numbers, by))))
     if np.isnan(scores).all():
         raise InputError(f"--by needs a column of numbers, and {by} is not one.")
     free = np.flatnonzero(~taken & ~np.isnan(scores))

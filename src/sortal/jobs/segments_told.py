@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,7 +9,7 @@ import numpy as np
 from sortal.compute.arrays import Array
 from sortal.discover.lineage import with_middles
 from sortal.explain.portraits import Portrait, names_of, sketch
-from sortal.jobs.describing import Subject, describe, id_column, in_telling_order, sizes_in
+from sortal.jobs.describing import Subject, describe, group_sizes, id_column, in_telling_order
 from sortal.jobs.result import Result
 from sortal.jobs.run import Run
 from sortal.model.segments import SegmentModel
@@ -110,7 +109,7 @@ def _placed(run: Run, model: SegmentModel, order: Array, by_size: bool) -> tuple
     if not by_size:
         return rows, order
     ids = id_column(run.added_names(model.adds)["segment"], list(range(1, len(order) + 1)))
-    true_order = order[_largest_first(rows.total(partial(sizes_in, ids)))]
+    true_order = order[_largest_first(group_sizes(rows, ids))]
     return rows if (true_order == order).all() else placed(true_order), true_order
 
 

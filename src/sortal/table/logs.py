@@ -145,7 +145,7 @@ def steady_columns(log: Table, customer: str, names: list[str]) -> list[str]:
     """Return those of the columns that hardly ever differ between one customer's lines."""
     if not names:
         return []
-    one_in = max(len(log) // SURVEY_ROWS, 1)
+    log, one_in = log.select([customer, *names]), max(len(log) // SURVEY_ROWS, 1)
     lines = pl.concat(log.map(partial(_some_customers, customer, names, one_in)))
     by_customer = lines.filter(pl.len().over(customer) > 1).group_by(customer)
     alike = by_customer.agg(pl.col(name).drop_nulls().n_unique() <= 1 for name in names)

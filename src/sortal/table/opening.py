@@ -5,7 +5,7 @@ import re
 import sys
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, cast
+from typing import Any
 
 import polars as pl
 
@@ -88,15 +88,14 @@ def _changed(changes: list[pl.Expr], types: dict[Any, Any], block: pl.DataFrame)
 
 
 def _checked(name: str, block: pl.DataFrame) -> tuple[set[str], set[str]]:
-    for cells in block:
-        if cells.dtype == pl.String:
-            longest = cast(int | None, cells.str.len_bytes().max())
-            limits.check_cell(longest or 0, f"{name}, column {cells.name},")
-    floats = [cells for cells in block if cells.dtype.is_float()]
+    longest = block.select(pl.col(pl.String).str.len_bytes().max())
+    for cells in longest:
+        limits.check_cell(cells[0] or 0, f"{name}, column {cells.name},")
+    floats = block.select(pl.selectors.float())
     ids = (cells.fill_nan(None) for cells in floats if names_an_identifier(cells.name))
     whole = {
         cells.name
         for cells in ids
         if not cells.count() or whole_if_possible(cells).dtype.is_integer()
     }
-    return {cells.name for cells in floats if cells.is_nan().any()}, whole
+    return {each.name for each in floats.select(pl.all().is_nan().any()) if each[0]}, whole

@@ -36,7 +36,7 @@ def parse_cells(table: Table, reading: Reading, findings: Findings) -> Table:
     }
     if not tests:
         return table
-    results = list(table.map(partial(_on_columns, tests), "Reading"))
+    results = list(table.select(tests).map(partial(_on_columns, tests), "Reading"))
     evidence = {name: reduce(add, (each[name] for each in results)) for name in tests}
     evidence = {name: each for name, each in evidence.items() if _holds(each, kinds.get(name))}
     findings.habits = habits = _habits(list(evidence.values()), reading, findings)
@@ -74,7 +74,7 @@ def _suggested(table: Table, cells: pl.Series, kind: str | None) -> Test | None:
         return None  # plain words
     text = tidied(cells).drop_nulls()
     if text.is_empty():  # a sparse column, whose values the glimpse missed
-        text = pl.concat(table.map(partial(_first_values, cells.name)))
+        text = pl.concat(table.select([cells.name]).map(partial(_first_values, cells.name)))
     if kind != "date" and not text.str.contains(r"\d").any():
         return None
     if may_be_dates and _all_read(_weigh_digits(text)):

@@ -16,6 +16,7 @@ from sortal.table.files import GZIP, JSON_START, PARQUET, WORKBOOKS, damaged, re
 from sortal.table.places import Place, is_remote, reaching
 from sortal.table.reading import Findings, Reading
 from sortal.table.runners import DiskRunner, Runner
+from sortal.table.source import block_rows
 
 PIECE_BYTES = 24_000_000
 HEAD_BYTES = 8 * limits.MOST_CELL_BYTES
@@ -88,12 +89,13 @@ def _unpacked(folder: Path, place: Place) -> Place:
 
 
 def pieces_of(place: Place, reading: Reading, runner: Runner) -> list[Piece]:
-    if runner.is_in_memory or (size := weight(place)) <= PIECE_BYTES:
+    if runner.is_in_memory or weight(place) <= PIECE_BYTES:
         return [Piece(place)]
     head = place.read(0, min(HEAD_BYTES, PIECE_BYTES))
     if head.startswith(PARQUET):
-        rows = _shape(place)[0]
-        spans = cut_every(rows, rows * PIECE_BYTES // size + 1)
+        # A shorter span would cost as much, since whole pages are unpacked for it.
+        rows, columns = _shape(place)
+        spans = cut_every(rows, block_rows(rows, columns))
         return [Piece(place, span, is_parquet=True) for span in spans] or [Piece(place)]
     as_json = JSON_START.match(head.removeprefix(codecs.BOM_UTF8))
     is_wide = b"\0" in head[:1000]  # UTF-16, where a line feed's byte may be half a letter

@@ -112,7 +112,7 @@ class RollUp:
 
     def customers(self, log: Table, as_of: int) -> Table:
         """Each range of customers is totalled apart, so that no one place holds all orders."""
-        bounds = self._bounds(log)
+        bounds = self._bounds(log := log.select(self.kinds))
         deal, merge = partial(self._dealt_orders, as_of, bounds), partial(self._customers, as_of)
         table = log.shuffled(deal, merge, len(bounds) + 1, "Rolling up the log")
         schema = table.schema

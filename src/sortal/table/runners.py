@@ -9,6 +9,7 @@ from operator import itemgetter
 from typing import Any, NamedTuple
 
 import polars as pl
+import psutil
 
 from sortal.compute.blocks import cut_every, map_blocks, thread_count, using_threads
 from sortal.compute.chunks import alone
@@ -21,6 +22,7 @@ AHEAD = 4  # tasks a thread, whose results may wait to be fetched
 # On disk, these bound the memory whatever the number of cores.
 BATCH_BLOCKS = 32
 MOST_OPEN_BLOCKS = 16
+MOST_BLOCK_BYTES = 700_000_000  # that work on a block of a very wide table takes
 
 
 class Kept(NamedTuple):
@@ -48,6 +50,9 @@ class Runner:
     def batches(self, blocks: Sequence[Any]) -> list[list[int]]:
         """Put the blocks, by number, into a few batches that can each be had in one place."""
         return [list(range(len(blocks)))]
+
+    def narrowed(self, blocks: Sequence[Any], names: list[str]) -> tuple[Any, ...]:
+        return tuple(map(itemgetter(names), blocks))
 
     def _result(self, task: Task) -> Any:
         return task[0](*task[1])
@@ -79,10 +84,14 @@ class DiskRunner(Runner):
     def batches(self, blocks: Sequence[Any]) -> list[list[int]]:
         return [list(range(cut.start, cut.stop)) for cut in cut_every(len(blocks), BATCH_BLOCKS)]
 
+    def narrowed(self, blocks: Sequence[Any], names: list[str]) -> tuple[Any, ...]:
+        return tuple({name: block[name] for name in names} for block in blocks)
+
     def _threads(self, tasks: Sequence[Task]) -> int:
         # A task with no block reads a piece of a file, which is as large as two.
         blocks = max((len(on) or 2 for _, on in tasks), default=1)
-        return min(thread_count(), max(MOST_OPEN_BLOCKS // blocks, 2))
+        room = psutil.virtual_memory().available // MOST_BLOCK_BYTES
+        return min(thread_count(), max(min(MOST_OPEN_BLOCKS, room) // blocks, 2))
 
     def _result(self, task: Task) -> Any:
         return task[0](*map(Desk().read, task[1]))
@@ -146,6 +155,9 @@ class DaskRunner(Runner):
         for number, worker in enumerate(self.run([(_holder, [block]) for block in blocks])):
             by_worker[worker].append(number)
         return list(by_worker.values())
+
+    def narrowed(self, blocks: Sequence[Any], names: list[str]) -> tuple[Any, ...]:
+        return tuple(self._submitted([(itemgetter(names), [block]) for block in blocks]))
 
 
 def runner_for(cluster: Any, streams: bool) -> Runner:

@@ -41,7 +41,7 @@ def draw(
     table: Table, by: Sequence[Column], held: Sequence[Column], size: int, seed: int
 ) -> Sample:
     """Draw rows by the values of the columns `by`, and return those of the columns `held`."""
-    positions = winners(_hashes(table, partial(value_hashes, by)), size, seed)
+    positions = winners(_by_values(table, by), size, seed)
     frame = table.take(positions)
     return Sample(positions, frame, values_of([*held, *by], frame))
 
@@ -55,7 +55,7 @@ def draw_among(
     seed: int,
 ) -> Sample:
     """Draw up to so many of the marked rows, and after them up to so many of the others."""
-    hashes = _hashes(table, partial(value_hashes, by)).collect()
+    hashes = _by_values(table, by).collect()
     sides = np.flatnonzero(marked), np.flatnonzero(~marked)
     positions = np.concatenate(
         [
@@ -66,6 +66,10 @@ def draw_among(
     )
     frame = table.take(positions)
     return Sample(positions, frame, values_of(list(held), frame))
+
+
+def _by_values(table: Table, by: Sequence[Column]) -> Table:
+    return _hashes(table.select(each.name for each in by), partial(value_hashes, by))
 
 
 def _hashes(table: Table, hashed: Callable[[pl.DataFrame], Array]) -> Table:

@@ -2,10 +2,10 @@
 
 import itertools
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import partial, reduce
-from operator import add, methodcaller
+from operator import add
 from typing import Any, TypeVar
 
 import numpy as np
@@ -18,13 +18,16 @@ from sortal.progress import announce
 from sortal.table.runners import Runner, Task
 
 Result = TypeVar("Result")
-BLOCK_CELLS = 2_000_000
 BLOCK_ROWS = (16_384, 131_072)  # least and most
+BLOCK_CELLS = (2_000_000, 16_000_000)
+ENOUGH_BLOCKS = 32  # to keep the threads busy
 DEALT_BLOCKS = 8  # at once, so that a shuffle does not make too many small frames
 
 
-def block_rows(columns: int) -> int:
-    return int(np.clip(BLOCK_CELLS // max(columns, 1), *BLOCK_ROWS))
+def block_rows(rows: int, columns: int) -> int:
+    """Each column of a block costs a few calls, so a long, wide table gets larger blocks."""
+    least, most = (max(cells // max(columns, 1), 1) for cells in BLOCK_CELLS)
+    return min(max(least, BLOCK_ROWS[0], rows // ENOUGH_BLOCKS), most, BLOCK_ROWS[1])
 
 
 @dataclass(frozen=True)
@@ -41,7 +44,7 @@ class Table:
 
     @classmethod
     def of(cls, frame: pl.DataFrame) -> "Table":
-        blocks = tuple(frame.iter_slices(block_rows(frame.width))) or (frame,)
+        blocks = tuple(frame.iter_slices(block_rows(*frame.shape))) or (frame,)
         return cls(blocks, tuple(each.height for each in blocks), frame.schema, Runner())
 
     @classmethod
@@ -116,8 +119,12 @@ class Table:
         merges = [(merge, [each.block for each in pile]) for pile in zip(*hands, strict=True)]
         return Table.made_by(self.runner, merges, step)
 
-    def select(self, names: list[str]) -> "Table":
-        return self.transform(methodcaller("select", names))
+    def select(self, names: Iterable[str]) -> "Table":
+        """This copies nothing, and a pass over the result reads only these columns."""
+        schema = pl.Schema({name: self.schema[name] for name in names})
+        if schema == self.schema:
+            return self
+        return replace(self, blocks=self.runner.narrowed(self.blocks, list(schema)), schema=schema)
 
     def take(self, rows: Array) -> pl.DataFrame:
         """Return the rows at these positions, in the order given."""
@@ -131,12 +138,16 @@ class Table:
         found = list(self.runner.run(tasks)) or [pl.DataFrame(schema=self.schema)]
         return pl.concat(found, rechunk=True)[np.argsort(order)]
 
-    def recut(self, conform: Callable[[pl.DataFrame], pl.DataFrame]) -> "Table":
+    def recut(self, conform: Callable[[pl.DataFrame], pl.DataFrame] | None = None) -> "Table":
         """Cut the blocks by row number, so that nothing depends on the files they came from."""
+        cuts = cut_every(len(self), block_rows(len(self), len(self.schema)))
+        if not conform and self.heights == tuple(cut.stop - cut.start for cut in cuts):
+            return self
         starts, tasks = self.starts, []
-        for cut in cut_every(len(self), block_rows(len(self.schema))):
+        for cut in cuts:
             first, stop = bisect_right(starts, cut.start) - 1, bisect_left(starts, cut.stop)
-            part = partial(_part_of, conform, cut.start - starts[first], cut.stop - cut.start)
+            offset, length = cut.start - starts[first], cut.stop - cut.start
+            part = partial(_part_of, conform or _whole, offset, length)
             tasks.append((part, list(self.blocks[first:stop])))
         return Table.made_by(self.runner, tasks, "Reading") if tasks else self
 

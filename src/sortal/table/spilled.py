@@ -6,6 +6,7 @@ A block made from others points to what it has in common with them, and writes o
 import uuid
 import weakref
 from dataclasses import dataclass
+from functools import reduce
 from pathlib import Path
 from typing import IO, NamedTuple
 
@@ -16,6 +17,7 @@ from sortal.compute.arrays import Array
 
 MAPPED_TYPES = pl.Float64, pl.Float32, pl.Int64, pl.Int32
 GLIMPSE = 1_000  # cells, which show whether a column's texts repeat
+MOST_TEXTS = 255  # so that a byte holds the code
 
 
 class File:
@@ -38,16 +40,16 @@ class _Numbers:
     dtype: np.dtype
     stretches: list[Stretch]
 
-    def cells(self, desk: "Desk") -> pl.Series:
-        chunks = (pl.Series(desk.bytes_at(each).view(self.dtype)) for each in self.stretches)
-        return pl.concat(chunks, rechunk=False)
+    def cells(self, name: str, desk: "Desk") -> pl.Series:
+        chunks = (pl.Series(name, desk.bytes_at(each).view(self.dtype)) for each in self.stretches)
+        return reduce(pl.Series.append, chunks)
 
 
 @dataclass(frozen=True)
 class _Arrow:
     stretch: Stretch
 
-    def cells(self, desk: "Desk") -> pl.Series:
+    def cells(self, name: str, desk: "Desk") -> pl.Series:
         return pl.read_ipc(desk.bytes_at(self.stretch).tobytes()).to_series()
 
 
@@ -56,10 +58,10 @@ class _Coded:
     """Repeated texts, which take a tenth of the time to look up that they would to read."""
 
     codes: _Numbers
-    texts: _Arrow
+    texts: pl.Series  # so few that they can stay in memory
 
-    def cells(self, desk: "Desk") -> pl.Series:
-        return self.texts.cells(desk).gather(self.codes.cells(desk))
+    def cells(self, name: str, desk: "Desk") -> pl.Series:
+        return self.texts[self.codes.cells(name, desk)]
 
 
 Stored = _Numbers | _Arrow | _Coded
@@ -74,7 +76,7 @@ class Desk:
         self.seen: dict[str, tuple[pl.Series, Stored]] = {}
 
     def read(self, block: Spilled) -> pl.DataFrame:
-        own = {name: (each.cells(self).alias(name), each) for name, each in block.items()}
+        own = {name: (each.cells(name, self), each) for name, each in block.items()}
         self.seen |= own
         return pl.DataFrame([cells for cells, _ in own.values()])
 
@@ -95,8 +97,10 @@ class Desk:
         before, stored = self.seen.get(cells.name, (None, None))
         if stored and before is not None and cells.equals(before, check_dtypes=True):
             return stored
-        if cells.dtype == pl.String and 4 * cells.head(GLIMPSE).n_unique() < GLIMPSE < len(cells):
-            return writer.coded(cells)
+        is_text = cells.dtype == pl.String and len(cells) > GLIMPSE
+        repeats = is_text and cells.head(GLIMPSE).n_unique() < MOST_TEXTS
+        if repeats and len(texts := cells.unique().drop_nulls()) < MOST_TEXTS:
+            return writer.coded(cells, texts.to_list())
         return writer.arrow(cells)
 
     def _found(self, values: Array) -> Stretch | None:
@@ -118,9 +122,8 @@ class _Writer(NamedTuple):
     def arrow(self, cells: pl.Series) -> _Arrow:
         return _Arrow(self.put(cells.to_frame().write_ipc(None).getbuffer()))
 
-    def coded(self, cells: pl.Series) -> _Coded:
-        texts = cells.unique().drop_nulls()
-        codes = cells.cast(pl.Enum(texts)).to_physical().cast(pl.UInt32).fill_null(len(texts))
-        small = codes.to_numpy().astype(np.min_scalar_type(len(texts)))
-        with_blank = pl.Series([*texts, None], dtype=pl.String)
-        return _Coded(_Numbers(small.dtype, [self.put(small.data)]), self.arrow(with_blank))
+    def coded(self, cells: pl.Series, texts: list[str]) -> _Coded:
+        codes = cells.cast(pl.Enum(texts)).to_physical().fill_null(len(texts))
+        small = codes.to_numpy().astype(np.uint8)
+        with_blank = pl.Series(cells.name, [*texts, None], pl.String)
+        return _Coded(_Numbers(small.dtype, [self.put(small.data)]), with_blank)

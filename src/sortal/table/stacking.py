@@ -38,7 +38,8 @@ def read_files(where: str, reading: Reading, findings: Findings) -> Table:
         return Table.of(table.collect())
     schema = _joint(pieces, schemas, table.heights)
     limits.check_columns(len(schema), findings.name)
-    return replace(table, schema=schema).recut(partial(_conformed, schema))
+    are_alike = all(each == schema for each in schemas)
+    return replace(table, schema=schema).recut(None if are_alike else partial(_conformed, schema))
 
 
 def _is_large(places: list[Place]) -> bool:
