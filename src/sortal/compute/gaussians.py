@@ -11,7 +11,7 @@ import numpy as np
 
 from sortal.compute import simd
 from sortal.compute.arrays import Array, aligned, as_points, round_up
-from sortal.compute.jit import inlined, kernel
+from sortal.compute.jit import inlined, kernel, summing
 from sortal.compute.simd import DOUBLES, greater, load, multiply_add, splat, store
 
 AT_ONCE = 4
@@ -38,6 +38,13 @@ def squared_gaps(
     line = times, np.zeros(k) if plus is None else plus
     _squared_gaps(tiles, as_points(means, np.float64), wide, is_full, line, gaps, result)
     return result
+
+
+def blank_reliefs(points: Array, means: Array, precisions: Array) -> Array:
+    """Return how much of each squared gap goes if a row's one most telling blank is left free."""
+    reliefs, gaps = np.zeros((len(means), len(points))), np.empty(points.shape[1])
+    _blank_reliefs(*(as_points(e, np.float64) for e in (points, means, precisions)), gaps, reliefs)
+    return reliefs
 
 
 def to_shares(logs: Array, rows: int) -> float:
@@ -75,6 +82,7 @@ def _squared_gaps(
             squared = splat(tiles, 0)
             for column in range(columns):
                 gap = load(tiles, (tile * columns + column) * DOUBLES) - means[each, column]
+                gap = simd.where(gap <= np.inf, gap, 0)  # a blank has none
                 if is_full:
                     store(gaps, column * DOUBLES, gap)
                 else:
@@ -97,6 +105,30 @@ def _four_squares(gaps: Array, factor: Array, first: int) -> Any:
         c = multiply_add(gap, factor[column, at + np.uint64(2)], c)
         d = multiply_add(gap, factor[column, at + np.uint64(3)], d)
     return multiply_add(a, a, b * b) + multiply_add(c, c, d * d)
+
+
+@kernel
+def _blank_reliefs(
+    points: Array, means: Array, precisions: Array, gaps: Array, reliefs: Array
+) -> None:
+    for row in range(len(points)):
+        own = points[row]
+        for each in range(len(means)):
+            for column in range(len(own)):
+                gaps[column] = own[column] - means[each, column] if own[column] <= np.inf else 0.0
+            for column in range(len(own)):
+                if not own[column] <= np.inf:
+                    ties = precisions[each, column]
+                    relief = _dot(gaps, ties) ** 2 / ties[column]
+                    reliefs[each, row] = max(reliefs[each, row], relief)
+
+
+@summing
+def _dot(first: Array, second: Array) -> float:
+    result = 0.0
+    for at in range(len(first)):
+        result += first[at] * second[at]
+    return result
 
 
 @inlined

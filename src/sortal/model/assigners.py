@@ -83,25 +83,20 @@ class Mixture:
         return np.log(self.precisions.diagonal(axis1=1, axis2=2))
 
     def costs(self, matrix: Array) -> Array:
-        numbers = matrix[:, self.numbers].astype(np.float64)
-        padded = gaussians.squared_gaps(as_tiles(numbers), self.means, self.factors)
-        squared = padded[:, : len(matrix)]
+        numbers = matrix.take(self.numbers, axis=1).astype(np.float64)
+        squared = gaussians.squared_gaps(as_tiles(numbers), self.means, self.factors)
+        squared, blank = squared[:, : len(matrix)], np.isnan(numbers)
         extra = np.repeat(self.constants[:, None], len(matrix), axis=1)
-        if len(rows := np.flatnonzero(np.isnan(squared[0]))):
-            squared[:, rows] = self._squared_with_blanks(numbers[rows])
-            extra[:, rows] += self.blank_costs @ np.isnan(numbers[rows]).T
-        for place in np.flatnonzero(self.level_costs.any(axis=0)):
-            extra += self.level_costs[:, place, None] * matrix[:, place]
+        if blank.any():
+            rows = np.flatnonzero(blank.any(axis=1))
+            reliefs = gaussians.blank_reliefs(numbers[rows], self.means, self.precisions)
+            squared[:, rows] = np.maximum(squared[:, rows] - reliefs, 0)
+            extra[:, rows] += self.blank_costs @ blank[rows].T
+        if len(levels := np.flatnonzero(self.level_costs.any(axis=0))):
+            extra += self.level_costs[:, levels] @ matrix.take(levels, axis=1).T
         if self.tails:
             squared = (self.tails + len(self.numbers)) * np.log1p(squared / self.tails)
         return (squared + extra).T
-
-    def _squared_with_blanks(self, numbers: Array) -> Array:
-        blank = np.isnan(numbers)
-        gaps = np.where(blank, 0, numbers - self.means[:, None])
-        pulls = gaps @ self.precisions
-        reliefs = blank * pulls**2 / self.precisions.diagonal(axis1=1, axis2=2)[:, None]
-        return np.maximum((gaps * pulls).sum(axis=2) - reliefs.max(axis=2), 0)
 
 
 @dataclass(frozen=True)

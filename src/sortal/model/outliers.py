@@ -105,7 +105,7 @@ def _likeliest(mixture: Mixture, matrix: Array) -> Array:
         for count in np.unique(counts[bells == bell]):  # rows with as many blanks are one batch
             rows = np.flatnonzero((bells == bell) & (counts == count))
             own = np.nonzero(blank[rows])[1].reshape(len(rows), count)
-            pulls = np.take_along_axis(gaps[rows] @ precision, own, axis=1)
+            pulls = np.einsum("rbc,rc->rb", precision[own], gaps[rows])
             ties = precision[own[:, :, None], own[:, None, :]]
             gaps[rows[:, None], own] = -np.linalg.solve(ties, pulls[..., None])[..., 0]
     return gaps + mixture.means[bells]

@@ -35,13 +35,15 @@ class Stretch(NamedTuple):
 
 @dataclass(frozen=True)
 class _Numbers:
-    """With no blanks, so that they can be used where they lie."""
+    """They are used where they lie."""
 
     dtype: np.dtype
     stretches: list[Stretch]
+    has_blanks: bool = False  # which are kept as NaN
 
     def cells(self, name: str, desk: "Desk") -> pl.Series:
-        chunks = (pl.Series(name, desk.bytes_at(each).view(self.dtype)) for each in self.stretches)
+        arrays = (desk.bytes_at(each).view(self.dtype) for each in self.stretches)
+        chunks = (pl.Series(name, each, nan_to_null=self.has_blanks) for each in arrays)
         return reduce(pl.Series.append, chunks)
 
 
@@ -97,6 +99,9 @@ class Desk:
         before, stored = self.seen.get(cells.name, (None, None))
         if stored and before is not None and cells.equals(before, check_dtypes=True):
             return stored
+        if cells.dtype in (pl.Float64, pl.Float32) and len(cells) and not cells.is_nan().any():
+            values = np.ascontiguousarray(cells.to_numpy())
+            return _Numbers(values.dtype, [writer.put(values.data)], has_blanks=True)
         is_text = cells.dtype == pl.String and len(cells) > GLIMPSE
         repeats = is_text and cells.head(GLIMPSE).n_unique() < MOST_TEXTS
         if repeats and len(texts := cells.unique().drop_nulls()) < MOST_TEXTS:
