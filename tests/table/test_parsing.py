@@ -78,3 +78,14 @@ def test_a_column_may_stop_being_whole_after_100_000_rows(read, late, value):
 
 def test_whole_numbers_lose_their_point(read):
     assert list(map(repr, read(["17850.0", "13047.0"]))) == ["17850", "13047"]
+
+
+@pytest.mark.parametrize("empty_row", [[], ["NA,NA,NA"]])
+@pytest.mark.parametrize("late", ["NA,1.5,DE", '"",1.5,DE', "n/a,1.5,DE", ",1.5,DE"])
+def test_written_blanks_are_blanks_among_numbers_and_no_row_is_lost(tmp_path, empty_row, late):
+    lines = ["visits,spend,country", "NA,2.5,NA", *empty_row, *["3,NA,DE", "4,0.5,FR"] * 200, late]
+    (path := tmp_path / "t.csv").write_text("\n".join(lines))
+    table = open_input(path, Reading()).table.collect()
+    assert table.height == len(lines) - 1
+    assert table.dtypes == [pl.Int64, pl.Float64, pl.String]
+    assert (table.row(0), table.row(-1)) == ((None, 2.5, "NA"), (None, 1.5, "DE"))

@@ -4,6 +4,7 @@ Each set is found from its rarest item, with bits for only the baskets that hold
 sparse data gets short bitsets, and dense data few of them.
 """
 
+import threading
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -115,21 +116,16 @@ def frequent_itemsets(
     owners, ranks = owners[ranks >= 0], ranks[ranks >= 0]
     by_basket = Baskets.from_pairs(owners, ranks, baskets.size)
     by_item = Baskets.from_pairs(ranks, owners, len(names))
-    found = [0]
+    found, rooms = [0], threading.local()
 
     def mine(first: int) -> Array:
         if found[0] > most:
             raise TooManyError
-        slots = np.zeros(len(names), np.int64)
-        entries = np.empty((DEEPEST * len(names) + 1, 2), np.int64)
-        stack = np.empty((DEEPEST + 1, 4), np.int64)
-        # An item's partners are all commoner than it, so a level has fewer bits than the data.
-        pool = np.empty(DEEPEST * (len(ranks) // 64 + len(names) + 1), np.int64)
-        sets = np.empty((most, 3), np.int32)
-        limits = least_pair, least, longest
-        count = _mine(by_basket, by_item, first, *limits, slots, entries, stack, pool, sets)
+        if not hasattr(rooms, "own"):
+            rooms.own = _working_space(len(names), len(ranks), most)
+        count = _mine(by_basket, by_item, first, least_pair, least, longest, *rooms.own)
         found[0] += count if count >= 0 else most + 1
-        return sets[: max(count, 0)].copy()
+        return rooms.own[-1][: max(count, 0)].copy()
 
     parts = map_blocks(mine, range(BLOCKS), "Finding sets of items")
     if found[0] > most:
@@ -138,6 +134,14 @@ def frequent_itemsets(
         part[:, 0] = np.where(part[:, 0] < 0, 0, part[:, 0] + above)
         part[:, 1] = names[part[:, 1]]
     return Itemsets(*np.concatenate([[[0, -1, baskets.size]], *parts], dtype=np.int32).T.copy())
+
+
+def _working_space(items: int, cells: int, most: int) -> tuple[Array, ...]:
+    slots, entries = np.zeros(items, np.int64), np.empty((DEEPEST * items + 1, 2), np.int64)
+    stack = np.empty((DEEPEST + 1, 4), np.int64)
+    # An item's partners are all commoner than it, so a level has fewer bits than the data.
+    pool = np.empty(DEEPEST * (cells // 64 + items + 1), np.int64)
+    return slots, entries, stack, pool, np.empty((most, 3), np.int32)
 
 
 @kernel

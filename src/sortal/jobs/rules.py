@@ -149,9 +149,9 @@ def _table(sets: Itemsets, found: Rules, names: list[str]) -> pl.DataFrame:
     members = np.sort(sets.members(np.flatnonzero(needed)), axis=1)
     lefts = labels.clear()
     if len(members):
-        words = [labels.gather(each) for each in members.T]  # the padding, -1, takes the blank
-        lefts = pl.select(pl.concat_str(words, separator=", ", ignore_nulls=True)).to_series()
-    columns = lefts.gather((np.cumsum(needed) - 1)[found.lefts]), labels.gather(found.rights)
+        words = labels[members.ravel() % len(labels)]  # the padding, -1, takes the blank
+        lefts = words.reshape(members.shape).arr.join(", ")
+    columns = lefts[(np.cumsum(needed) - 1)[found.lefts]], labels[found.rights]
     return pl.DataFrame(dict(zip(COLUMNS, (*columns, *found.figures(sets)), strict=True)))
 
 

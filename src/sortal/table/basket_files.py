@@ -3,20 +3,20 @@
 import csv
 import os
 import zlib
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
 from sortal.table.baskets import ITEMS
-from sortal.table.files import unzipped
+from sortal.table.files import GZIP, PARQUET, WORKBOOKS, unzipped
 from sortal.table.places import Place, expand, is_remote
 from sortal.table.reading import Findings, Reading
 
 GLIMPSED_BYTES, GLIMPSED_LINES = 1 << 17, 500
 BASKET_TYPES = (list, tuple, set, frozenset)
-GZIP = b"\x1f\x8b"
-NOT_LINES = (b"PK\x03", b"PAR1", b"\xd0\xcf", b"{", b"[")  # workbooks, Parquet and JSON
+NOT_LINES = (*WORKBOOKS, PARQUET, b"{", b"[")
 
 
 def basket_lines(
@@ -36,7 +36,7 @@ def basket_lines(
     glimpse = "\n".join(top)
     separator = reading.separator or max(",;\t|", key=glimpse.count)
     separator = separator if separator in glimpse else " "
-    if not (surely or reading.header is False) and _has_header(_split(top, separator).to_list()):
+    if not (surely or reading.header is False) and _has_header(_cells(top.to_list(), separator)):
         return None
     findings.name, addresses = name, [each.address for each in places]
     findings.paths = [each if is_remote(each) else str(Path(each).resolve()) for each in addresses]
@@ -54,8 +54,10 @@ def _top(place: Place, reading: Reading) -> pl.Series:
             head = b""
     if not head or head.lstrip().startswith(NOT_LINES):
         return pl.Series(ITEMS, [], pl.String)
-    if len(head) == GLIMPSED_BYTES and b"\0" not in head:  # the cut may have split a letter
-        head = head[: head.rfind(b"\n") + 1] or head
+    if b"\0" not in head:  # the last line may have been cut amid a letter
+        *lines, last = head.split(b"\n", GLIMPSED_LINES)
+        is_whole = len(head) < GLIMPSED_BYTES and len(lines) < GLIMPSED_LINES
+        head = b"\n".join([*lines, last] if is_whole or not lines else lines)
     return _lines(head, place.name, reading, Findings()).head(GLIMPSED_LINES)
 
 
@@ -68,20 +70,23 @@ def _lines(data: bytes, name: str, reading: Reading, findings: Findings) -> pl.S
     from sortal.table.delimited import plain_text  # slow to import
 
     text = plain_text(data, name, reading, findings).decode()
-    lines = pl.Series(ITEMS, [text]).str.split("\n").explode().str.strip_chars()
-    return lines.filter(lines != "")
+    return pl.Series(ITEMS, list(filter(None, map(str.strip, text.split("\n")))), pl.String)
 
 
 def _split(lines: pl.Series, separator: str) -> pl.Series:
+    if lines.str.contains('"', literal=True).any():
+        return pl.Series(ITEMS, _cells(lines.to_list(), separator), pl.List(pl.String))
     if separator == " ":
         lines = lines.str.replace_all("\t", " ", literal=True)
-    if not lines.str.contains('"', literal=True).any():
-        return lines.str.split(separator)
-    # Each line is parsed alone, or a stray quotation mark would swallow the baskets below it.
-    baskets = [
-        next(csv.reader([each], delimiter=separator, skipinitialspace=True)) for each in lines
-    ]
-    return pl.Series(ITEMS, baskets, pl.List(pl.String))
+    return lines.str.split(separator)
+
+
+def _cells(lines: list[str], separator: str) -> list[list[str]]:
+    """Each line is parsed alone, or a stray quotation mark would swallow the baskets below it."""
+    if separator == " ":
+        lines = [each.replace("\t", " ") for each in lines]
+    parse = partial(csv.reader, delimiter=separator, skipinitialspace=True)
+    return [next(parse([each])) if '"' in each else each.split(separator) for each in lines]
 
 
 def _has_header(rows: list[list[str]]) -> bool:

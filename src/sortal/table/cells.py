@@ -27,10 +27,11 @@ _FIGURES = re.compile(
     r"|(?:\d{1,2}[ -][A-Za-z]{3,9}|[A-Za-z]{3,9} \d{1,2}),?[ -]\d{2,4}(?: [\d:]+)?"
 )
 EXAMPLES = 3
+_UNSEEN = " \t\r\n\0\u200b\ufeff"
 
 
 def is_blank(cell: str | None) -> bool:
-    return cell is None or cell.strip().lower() in NO_VALUE
+    return cell is None or cell.strip().strip(_UNSEEN).lower() in NO_VALUE
 
 
 def is_figure(cell: str | None) -> bool:
@@ -41,7 +42,7 @@ def is_figure(cell: str | None) -> bool:
 
 def tidied(cells: pl.Series) -> pl.Series:
     """Return cells in plain characters, without outer spaces, and null where they hold no value."""
-    text = cells.str.normalize("NFKC").str.strip_chars(" \t\r\n\0\u200b\ufeff")
+    text = cells.str.normalize("NFKC").str.strip_chars(_UNSEEN)
     return text.set(text.str.to_lowercase().is_in(list(NO_VALUE)).fill_null(False), None)
 
 
@@ -62,6 +63,8 @@ def with_closer_look(
 
 
 def examples_of(cells: pl.Series) -> tuple[str, ...]:
+    if cells.null_count() == len(cells):
+        return ()
     return tuple(cells.drop_nulls().unique().bottom_k(EXAMPLES).sort())
 
 

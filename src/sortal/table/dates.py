@@ -53,6 +53,11 @@ def weigh(cells: pl.Series) -> DateEvidence:
     )
 
 
+def either_way(cells: pl.Series) -> pl.Series:
+    both = _both_ways(cells)
+    return both["day-first"].fill_null(both["month-first"])
+
+
 def parse(cells: pl.Series, order: str, evidence: DateEvidence) -> pl.Series:
     """Return dates, or moments if any has a time. If some cells are neither, all stay text."""
     both = _both_ways(cells)

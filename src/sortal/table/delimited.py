@@ -30,6 +30,8 @@ NO_SEPARATOR = "\x1f"
 SNIFFED_LINES, SNIFFED_BYTES = 40, 50_000
 TOP_BYTES = 4 * limits.MOST_CELL_BYTES
 LEAST_EVEN = 0.7  # share of the lines that a real separator cuts into the same number of cells
+WRITTEN_BLANKS = {"NA", "N/A", "#N/A", "NaN", "nan", "NULL", "null", "None", "\\N", "?"}
+Types = dict[str, pl.DataType]
 _DATE = re.compile(r"[12]\d{3}-\d\d-\d\d")
 _WHOLE = re.compile(r"-?(0|[1-9]\d{0,17})")
 _DECIMAL = re.compile(r"-?(0|[1-9]\d*)(\.\d+)?([eE][-+]?\d+)?")
@@ -63,8 +65,9 @@ def read_delimited(data: bytes, name: str, reading: Reading, findings: Findings)
         frame = _parse(data, separator, lines_above, dict.fromkeys(layout.names, pl.String()), name)
         frame = frame.select(pl.all().str.strip_chars_start(" ").replace("", None))
     else:
-        types = _plain_types(data, body, layout, separator, reading)
-        frame = _parse(data, separator, lines_above, types, name)
+        blank = _usual_blank(body)
+        types = _plain_types(data, body, layout, separator, reading, blank)
+        frame = _parse(data, separator, lines_above, types, name, blank)
     _check_last_line(data, frame, body, separator, name)
     findings.plain_decimals += sum(dtype == pl.Float64 for dtype in frame.dtypes)
     frame = without_margins(frame, layout, findings, has_end=not reading.goes_on)
@@ -226,17 +229,23 @@ def _check_widths(top: list[tuple[int, list[str]]], layout: Layout, name: str) -
             raise InputError(_too_many_cells(name, line, len(cells), width))
 
 
+def _usual_blank(body: list[list[str]]) -> str:
+    """Return what the file writes for a missing number, such as R's NA."""
+    counts = Counter(cell for cells in body for cell in cells if cell in WRITTEN_BLANKS)
+    return max(counts, key=counts.__getitem__, default="")
+
+
 def _plain_types(
-    data: bytes, body: list[list[str]], layout: Layout, separator: str, reading: Reading
-) -> dict[str, pl.DataType]:
+    data: bytes, body: list[list[str]], layout: Layout, separator: str, reading: Reading, blank: str
+) -> Types:
     """Return a number or date type for the columns that Polars can be trusted to read by itself."""
-    types: dict[str, pl.DataType] = dict.fromkeys(layout.names, pl.String())
+    types: Types = dict.fromkeys(layout.names, pl.String())
     told = {
         match(name, types) for name, kind in reading.kinds.items() if kind not in ("number", "date")
     }
     has_codes = _has_padded_digits(np.frombuffer(data, np.uint8), ord(separator))
     for name, column in zip(layout.names, itertools.zip_longest(*body), strict=False):
-        cells = [cell for cell in column if cell]
+        cells = [cell for cell in column if cell and cell != blank]
         if not cells or name in told or names_a_version(name) or reading.told.decimal == ",":
             continue
         if all(map(_WHOLE.fullmatch, cells)):
@@ -264,20 +273,26 @@ def _has_padded_digits(data: Array, separator: int) -> bool:
 
 
 def _parse(
-    data: bytes, separator: str, lines_above: int, types: dict[str, pl.DataType], name: str
+    data: bytes, separator: str, lines_above: int, types: Types, name: str, blank: str = ""
 ) -> pl.DataFrame:
-    text: dict[str, pl.DataType] = dict.fromkeys(types, pl.String())
+    text: Types = dict.fromkeys(types, pl.String())
     # Polars reads RFC 4180; quotes amid a cell, and runs of spaces, need the lenient reader.
     if separator != " " and not _has_loose_quotes(data, separator):
         for schema in (types, text):
             try:
-                frame = _read_csv(data, separator, lines_above, schema)
+                frame = _read_csv(data, separator, lines_above, schema, blank)
             except (pl.exceptions.ComputeError, pl.exceptions.SchemaError):
                 continue  # a later cell is not like those above it
-            dates = (cells for cells in frame if cells.dtype == pl.Date)
-            if not any((cells < date(1000, 1, 1)).any() for cells in dates):  # as 24-01-05 would be
+            if schema is text or not _is_doubtful(frame, blank):
                 return frame
     return _read_csv(_regular(data, separator, lines_above, len(types), name), ",", 0, text)
+
+
+def _is_doubtful(frame: pl.DataFrame, blank: str) -> bool:
+    """Polars puts 24-01-05 in the year 24, and a row of NA would pass for an empty line."""
+    if any((cells < date(1000, 1, 1)).any() for cells in frame if cells.dtype == pl.Date):
+        return True
+    return bool(blank) and frame.select(pl.all_horizontal(pl.all().is_null()).any()).item()
 
 
 def _has_loose_quotes(data: bytes, separator: str) -> bool:
@@ -290,15 +305,17 @@ def _has_loose_quotes(data: bytes, separator: str) -> bool:
 
 
 def _read_csv(
-    data: bytes, separator: str, skip: int, schema: dict[str, pl.DataType]
+    data: bytes, separator: str, skip: int, schema: Types, blank: str = ""
 ) -> pl.DataFrame:
+    # An empty cell is null unless it is quoted. Among words, NA may be Namibia.
+    blanks = {name: "" if dtype == pl.String else blank for name, dtype in schema.items()}
     return pl.read_csv(
         stream_of(data),
         has_header=False,
         separator=separator,
         skip_lines=skip,
         schema=schema,
-        null_values=[""] if b'"' in data else None,  # an empty cell is null unless it is quoted
+        null_values=blanks if blank or b'"' in data else None,
         missing_columns="insert",
     )
 

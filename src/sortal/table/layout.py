@@ -6,6 +6,7 @@ A row in doubt is kept as data, and whatever is left out is noted.
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from statistics import median_high
 
 import polars as pl
@@ -284,7 +285,9 @@ def _is_total(frame: pl.DataFrame, last: dict[str, str]) -> bool:
     if not labels:
         needed = 1 if always_worded else max(2, len(figures) - 1)
         is_long = frame.height > LEAST_SUMMED_ROWS
-        return is_long and sum(_sums_up(frame[name]) for name in figures) >= needed
+        misses = (name for name in figures if not _sums_up(frame[name]))
+        too_many = islice(misses, max(len(figures) - needed, 0), None)
+        return is_long and needed <= len(figures) and next(too_many, None) is None
     [(name, label)] = labels.items()
     if not (_TOTAL.fullmatch(label) or _LIKE_TOTAL.fullmatch(label)):
         return False

@@ -36,21 +36,29 @@ class NumberEvidence(Evidence):
 
 def weigh(cells: pl.Series) -> NumberEvidence:
     both = _both_ways(cells)
-    text, point, comma = both["text"], both["point"], both["comma"]
-    unread = text.filter(text.is_not_null() & point.is_null() & comma.is_null())
-    return NumberEvidence(
-        read=text.count() - len(unread),
-        unread=len(unread),
-        codes=int(text.str.contains(CODE).sum()),
-        dressed=text.count() - len(unread) - text.cast(pl.Float64, strict=False).count(),
-        point=int((point.is_not_null() & comma.is_null()).sum()),
-        comma=int((comma.is_not_null() & point.is_null()).sum()),
+    text, point, comma = pl.col("text"), pl.col("point"), pl.col("comma")
+    is_unread = text.is_not_null() & point.is_null() & comma.is_null()
+    counts = both.select(
+        read=text.count() - is_unread.sum(),
+        unread=is_unread.sum(),
+        codes=text.str.contains(CODE).sum(),
+        dressed=(text.cast(pl.Float64, strict=False).is_null() & ~is_unread).sum()
+        - text.null_count(),
+        point=(point.is_not_null() & comma.is_null()).sum(),
+        comma=(comma.is_not_null() & point.is_null()).sum(),
         fractions_if_point=_fractions(point.fill_null(comma), text),
         fractions_if_comma=_fractions(comma.fill_null(point), text),
-        units=examples_of(both["unit"]),
-        doubtful=examples_of(text.filter(point != comma)),
-        examples=examples_of(unread),
     )
+    return NumberEvidence(
+        **counts.row(0, named=True),
+        units=examples_of(both["unit"]),
+        doubtful=examples_of(both["text"].filter(both["point"] != both["comma"])),
+        examples=examples_of(both.filter(is_unread)["text"]),
+    )
+
+
+def either_way(cells: pl.Series) -> pl.Series:
+    return parse(cells, ".", whole=False, keep_unread=False)
 
 
 def parse(cells: pl.Series, decimal: str, whole: bool, keep_unread: bool) -> pl.Series:
@@ -81,39 +89,39 @@ def whole_if_possible(cells: pl.Series) -> pl.Series:
 
 def _both_ways(cells: pl.Series) -> pl.DataFrame:
     """Return each cell's tidied `text`, its `unit`, and its value by either decimal mark."""
-    plain = cells.cast(pl.Float64, strict=False)
-    could_be_thousands = cells.str.slice(-4, 1) == "."
-    glance = {
-        "unit": pl.repeat(None, len(cells), dtype=pl.String, eager=True),
-        "point": plain,
-        "comma": plain.set(cells.str.contains(".", literal=True).fill_null(False), None),
-    }
-    odd = plain.is_null() | plain.is_nan() | could_be_thousands
-    return with_closer_look(cells, glance, odd, _take_apart)
+    cell = pl.col("text")
+    plain = cell.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+    glance = cells.to_frame("text").with_columns(plain=plain)
+    value, could_be_thousands = pl.col("plain"), cell.str.slice(-4, 1).is_in([".", ","])
+    glance = glance.select(
+        unit=pl.lit(None, pl.String),
+        point=pl.when(~cell.str.contains(",", literal=True)).then(value),
+        comma=pl.when(~cell.str.contains(".", literal=True)).then(value),
+        odd=value.is_null() | value.is_nan() | could_be_thousands,
+    )
+    return with_closer_look(cells, glance.drop("odd").to_dict(), glance["odd"], _take_apart)
 
 
 def _take_apart(text: pl.Series) -> pl.DataFrame:
-    cell = pl.col("text").str.replace_all("[−–]", "-")
-    bare = cell.str.replace(_UNIT, "").str.strip_chars()
-    # The accounting format shows zero as a currency sign and a dash.
-    bare = pl.when(bare == "-").then(pl.lit("0")).otherwise(bare)
-    negative = bare.str.contains(r"^(?:-.*[^-]|[^-].*-|\(.*\))$")
+    """A step at a time: as one expression, each pattern would be matched many times over."""
+    text = text.str.replace_all("[−–]", "-")
+    bare = text.str.replace(_UNIT, "").str.strip_chars()
+    bare = bare.str.replace("^-$", "0")  # the accounting format shows zero as a sign and a dash
     digits = bare.str.replace(r"^(?:[-+](.*)|(.*)-|\((.*)\))$", "${1}${2}${3}").str.strip_chars()
+    sign = 1 - 2.0 * bare.str.contains(r"^(?:-.*[^-]|[^-].*-|\(.*\))$").cast(pl.Float64)
 
     def value(pattern: str, thousands: str) -> pl.Expr:
-        plain = digits.str.replace_all(f"[{thousands} '’]", "").str.replace(",", ".", literal=True)
-        number = plain.cast(pl.Float64, strict=False)
-        valid = digits.str.contains(pattern) | digits.str.contains("(?i)^inf(inity)?$")
-        return pl.when(valid).then(pl.when(negative).then(-number).otherwise(number))
+        own = pl.col("digits")
+        plain = own.str.replace_all(f"[{thousands} '’]", "").str.replace(",", ".", literal=True)
+        is_valid = own.str.contains(f"{pattern}|(?i:^inf(inity)?$)")
+        return pl.when(is_valid).then(plain.cast(pl.Float64, strict=False) * pl.col("sign"))
 
-    frame = text.to_frame("text").lazy()
-    frame = frame.with_columns(point=value(_POINT, ","), comma=value(_COMMA, "."))
-    is_number = pl.coalesce("point", "comma").is_not_null()
-    return frame.with_columns(unit=pl.when(is_number).then(cell.str.extract(_UNIT, 0))).collect()
+    parts = pl.DataFrame({"digits": digits, "sign": sign, "unit": text.str.extract(_UNIT, 0)})
+    parts = parts.select("unit", point=value(_POINT, ","), comma=value(_COMMA, "."))
+    return parts.with_columns(pl.when(pl.coalesce("point", "comma").is_not_null()).then("unit"))
 
 
-def _fractions(numbers: pl.Series, text: pl.Series) -> int:
+def _fractions(numbers: pl.Expr, text: pl.Expr) -> pl.Expr:
     """Count the values that an integer column could not hold."""
-    large = numbers.abs() >= LARGEST_EXACT
-    inexact = text.filter(large).cast(pl.Int64, strict=False).null_count()
-    return int((numbers != numbers.floor()).sum()) + inexact
+    large = text.filter(numbers.abs() >= LARGEST_EXACT)
+    return (numbers != numbers.floor()).sum() + large.cast(pl.Int64, strict=False).null_count()

@@ -28,12 +28,7 @@ MOST_UNREAD = 0.1  # of a column's cells; with more, it is words that happen to 
 
 def parse_cells(table: Table, reading: Reading, findings: Findings) -> Table:
     kinds = {match(name, table.schema): kind for name, kind in reading.kinds.items()}
-    glimpse = table.take(np.unique(np.linspace(0, len(table) - 1, GLIMPSE).astype(int)))
-    tests = {
-        cells.name: test
-        for cells in glimpse
-        if (test := _suggested(table, cells, kinds.get(cells.name)))
-    }
+    tests = _suggested(table, kinds)
     if not tests:
         return table
     results = list(table.select(tests).map(partial(_on_columns, tests), "Reading"))
@@ -54,46 +49,69 @@ def parse_cells(table: Table, reading: Reading, findings: Findings) -> Table:
     return table.transform(partial(_changed, changes))
 
 
-def _suggested(table: Table, cells: pl.Series, kind: str | None) -> Test | None:
-    """Return the test that all of a column's cells should be put to, if any."""
-    may_be_dates = kind == "date" or (kind is None and not names_a_code(cells.name))
-    if cells.dtype.is_integer():
-        may_be_dates = may_be_dates and (cells[0] is None or cells[0] > 1e7)
-        return _weigh_digits if may_be_dates and _all_read(_weigh_digits(cells)) else None
-    if cells.dtype != pl.String or kind == "text":
-        return None
-    if kind == "number":
-        return numbers.weigh
-    if kind != "date" and names_a_version(cells.name):
-        return None
-    if (
-        kind is None
-        and len(cells) == GLIMPSE
-        and all(cell and cell.isalpha() and not is_blank(cell) for cell in cells[::30])
-    ):
-        return None  # plain words
-    text = tidied(cells).drop_nulls()
-    if text.is_empty():  # a sparse column, whose values the glimpse missed
-        text = pl.concat(table.select([cells.name]).map(partial(_first_values, cells.name)))
-    if kind != "date" and not text.str.contains(r"\d").any():
-        return None
-    if may_be_dates and _all_read(_weigh_digits(text)):
-        return _weigh_digits
-    if kind != "date" and _mostly_read(numbers.weigh(text)):
-        return numbers.weigh
-    if kind not in (None, "date"):
-        return None
-    if _all_read(_weigh_times(text)):
-        return _weigh_times
-    return dates.weigh if kind or _mostly_read(dates.weigh(text)) else None
+def _suggested(table: Table, kinds: dict[str | None, str]) -> dict[str, Test]:
+    """Return, for some columns, the test that all their cells should be put to."""
+    glimpse = table.take(np.unique(np.linspace(0, len(table) - 1, GLIMPSE).astype(int)))
+    tests: dict[str, Test | None] = {}
+    texts: dict[str, list[str]] = {}
+    for cells in glimpse:
+        name, kind = cells.name, kinds.get(cells.name)
+        if cells.dtype.is_integer():
+            is_long = cells[0] is None or cells[0] > 1e7
+            if is_long and _may_be_dates(name, kind) and _all_read(_weigh_digits(cells)):
+                tests[name] = _weigh_digits
+        elif cells.dtype == pl.String and kind == "number":
+            tests[name] = numbers.weigh
+        elif cells.dtype == pl.String and kind != "text":
+            own = _filled(cells) or _first_values(table, name)  # the glimpse may miss a sparse one
+            has_digits = any(map(str.isnumeric, set("".join(own))))
+            if kind == "date" or (has_digits and not names_a_version(name)):
+                texts[name] = own
+    readers = _Readers(pl.Series(list(set().union(*texts.values())), dtype=pl.String))
+    tests |= {name: readers.test_for(name, own, kinds.get(name)) for name, own in texts.items()}
+    return {name: test for name in table.schema if (test := tests.get(name))}
 
 
-def _mostly_read(evidence: Evidence) -> bool:
-    return evidence.read >= evidence.unread
+class _Readers:
+    """Each reader goes once over the cells of all columns, since a call costs more than a cell."""
+
+    def __init__(self, cells: pl.Series) -> None:
+        self.cells, self.read = cells, dict[Change, set[str]]()
+
+    def _share(self, reader: Change, cells: list[str]) -> float:
+        if reader not in self.read:
+            self.read[reader] = set(self.cells.filter(reader(self.cells).is_not_null()))
+        return sum(cell in self.read[reader] for cell in cells) / max(len(cells), 1)
+
+    def test_for(self, name: str, cells: list[str], kind: str | None) -> Test | None:
+        if _may_be_dates(name, kind) and self._share(_digit_dates, cells) == 1:
+            return _weigh_digits
+        if kind != "date" and self._share(numbers.either_way, cells) >= 0.5:
+            return numbers.weigh
+        if kind not in (None, "date"):
+            return None
+        if self._share(dates.times_of_day, cells) == 1:
+            return _weigh_times
+        return dates.weigh if kind or self._share(dates.either_way, cells) >= 0.5 else None
 
 
-def _first_values(name: str, block: pl.DataFrame) -> pl.Series:
-    return tidied(block[name].drop_nulls().unique(maintain_order=True)).drop_nulls().head(GLIMPSE)
+def _may_be_dates(name: str, kind: str | None) -> bool:
+    return kind == "date" or (kind is None and not names_a_code(name))
+
+
+def _filled(cells: pl.Series) -> list[str]:
+    own = cells.to_list()
+    blanks = set(filter(is_blank, set(own)))
+    return [cell for cell in own if cell not in blanks]
+
+
+def _first_values(table: Table, name: str) -> list[str]:
+    return pl.concat(table.select([name]).map(_some_distinct)).to_list()
+
+
+def _some_distinct(block: pl.DataFrame) -> pl.Series:
+    distinct = block.to_series().drop_nulls().unique(maintain_order=True)
+    return tidied(distinct).drop_nulls().head(GLIMPSE)
 
 
 def _digit_dates(cells: pl.Series) -> pl.Series:
