@@ -115,7 +115,7 @@ def test_a_saved_model_records_which_text_model_made_it(tickets, tmp_path, monke
 
 
 def test_a_named_model_needs_the_extra(tickets):
-    with pytest.raises(sortal.InputError, match="`text` extra"):
+    with pytest.raises(sortal.InputError, match="text extra: pip install"):
         sortal.segment(tickets, text_model="ours/absent")
 
 
