@@ -149,3 +149,10 @@ def test_a_rare_pair_is_found_among_dense_items(searched, monkeypatch):
     result = sortal.rules(baskets)
     assert result.rows.select("support", "confidence").rows() == [(0.06, 1)]
     assert "for those of two items" in result.summary["notes"][0]
+
+
+@pytest.mark.parametrize("form", ["sep=,\n{}", "```csv\n{}\n```", "# From the till\n{}\n,,\n"])
+def test_lines_around_the_baskets_are_not_baskets(tmp_path, form):
+    (path := tmp_path / "b.csv").write_text(form.format("tea,milk\ntea,milk,jam\nmilk\njam"))
+    result = sortal.rules(path, min_support=0.5, min_confidence=0.9)
+    assert result.rows.select("if", "then", "support").rows() == [("tea", "milk", 0.5)]

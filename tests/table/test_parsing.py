@@ -89,3 +89,10 @@ def test_written_blanks_are_blanks_among_numbers_and_no_row_is_lost(tmp_path, em
     assert table.height == len(lines) - 1
     assert table.dtypes == [pl.Int64, pl.Float64, pl.String]
     assert (table.row(0), table.row(-1)) == ((None, 2.5, "NA"), (None, 1.5, "DE"))
+
+
+@pytest.mark.parametrize("form", ["```csv\n{}\n```", "# Exported today\n# From the till\n{}"])
+def test_lines_around_a_very_short_table_do_not_make_it_one_column(tmp_path, form):
+    (path := tmp_path / "t.csv").write_text(form.format("a,b,c\nx,1,2\ny,3,5\nz,9,4"))
+    table = open_input(path, Reading()).table.collect()
+    assert table.to_dict(as_series=False) == {"a": ["x", "y", "z"], "b": [1, 3, 9], "c": [2, 5, 4]}

@@ -2,6 +2,7 @@
 
 import csv
 import os
+import re
 import zlib
 from functools import partial
 from pathlib import Path
@@ -15,6 +16,7 @@ from sortal.table.places import Place, expand, is_remote
 from sortal.table.reading import Findings, Reading
 
 GLIMPSED_BYTES, GLIMPSED_LINES = 1 << 17, 500
+PREAMBLE = re.compile(r'(?:(?:"?sep=.|```|# ).*\n\s*)+')
 BASKET_TYPES = (list, tuple, set, frozenset)
 NOT_LINES = (*WORKBOOKS, PARQUET, b"{", b"[")
 
@@ -70,7 +72,11 @@ def _lines(data: bytes, name: str, reading: Reading, findings: Findings) -> pl.S
     from sortal.table.delimited import plain_text  # slow to import
 
     text = plain_text(data, name, reading, findings).decode()
-    return pl.Series(ITEMS, list(filter(None, map(str.strip, text.split("\n")))), pl.String)
+    if above := PREAMBLE.match(text):
+        findings.note(f"Comments above the baskets in {name} were passed over.")
+        text = text[above.end() :]
+    lines = pl.Series(ITEMS, text.split("\n"), pl.String).str.strip_chars()
+    return lines.filter(lines.str.contains(r"[^,;|`\s]"))  # not an empty row of a sheet, or a fence
 
 
 def _split(lines: pl.Series, separator: str) -> pl.Series:

@@ -189,7 +189,10 @@ def _is_one_column(top: list[tuple[int, list[str]]], layout: Layout, separator: 
     """Say whether what looked like a separator is only part of a single column's values."""
     widths = [len(cells) for _, cells in top if cells]
     usual, times = Counter(widths).most_common(1)[0]
-    ragged = times < LEAST_EVEN * len(widths)
+    # Titles above and notes below are much of a very short file.
+    cut = [at for at, width in enumerate(widths) if width > 1]
+    lines = cut[-1] + 1 - cut[0] if usual > 2 and times > 2 and separator != " " else len(widths)
+    ragged = times < LEAST_EVEN * lines
     if widths[0] == 1:  # a title, or the name of a column of values such as 1,5
         return usual == 1 or ragged or separator == " " or (usual == 2 and not layout.has_header)
     if separator != " ":
