@@ -34,6 +34,7 @@ OPTIONS = {
 ROWS = (500, 50_000, 2_000_000)
 SHAPES = {"10+2": (10, 2), "2+10": (2, 10), "280+20": (280, 20), "20+280": (20, 280)}
 MOST_CSV_CELLS = 50_000_000  # a larger table comes as Parquet
+QUICK = 3  # seconds; a longer run is not repeated
 MOST_LABELS = 2_000
 PATIENCE, LEAST_WAIT = 1.5, 60  # the alternative is stopped at this many times sortal's, or seconds
 WORDS = pl.Series(["red", "green", "blue", "amber", "violet", "grey", "black", "white"])
@@ -97,7 +98,7 @@ def time_in_python(who, job, file):
         work = partial(work, "model") if job == "apply" else work
     table = alternatives.read(file)
     work(table.head(400))
-    print(best_time(partial(work, table))[0])
+    print(best_time(partial(work, table), 2)[0])
 
 
 def seconds(words, folder, limit=None, prints_them=False):
@@ -112,11 +113,9 @@ def seconds(words, folder, limit=None, prints_them=False):
         raise SystemExit(done.stderr)
     if done.returncode:
         return None
-    return (
-        float(done.stdout)
-        if prints_them
-        else min(taken, best_time(run, 2)[0] if taken < 3 else taken)
-    )
+    if prints_them:
+        return float(done.stdout)
+    return min(taken, best_time(run, 1)[0]) if taken < QUICK else taken
 
 
 def cell(own_words, their_words, folder, **how):
@@ -124,7 +123,7 @@ def cell(own_words, their_words, folder, **how):
     own = seconds(own_words, folder, **how)
     limit = max(PATIENCE * (time.perf_counter() - start), LEAST_WAIT)
     theirs = seconds(their_words, folder, limit, **how)
-    return f"{own:.2g} s, " + ("unfinished" if theirs is None else f"{theirs / own:.1f}×")
+    return f"{own:.3g} s, " + ("unfinished" if theirs is None else f"{theirs / own:.2g}×")
 
 
 def compare(jobs, table, label, folder):
