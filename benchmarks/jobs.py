@@ -1,7 +1,7 @@
 """Every job beside its alternative, through the command and through Python, on tables of 12 shapes.
 
 `python -m benchmarks.jobs [--jobs ...] [--rows ...] [--shapes ...]` runs a part. All of it takes
-about an hour and a half. A cell gives sortal's seconds, and how many times as long the alternative took.
+about 90 minutes. A cell gives sortal's seconds, and how many times as long the alternative took.
 """
 
 import argparse
