@@ -57,21 +57,21 @@ def auto(sample: SearchSample) -> Candidate:
         raise InputError(
             f"There is no solution {settings.solution}. This search has {', '.join(solutions)}."
         )
-    chosen = solutions[id]
-    details = {
-        "solution": id,
-        "runners_up": [
+    trials, splits = [asdict(trial) for trial in slices.trials.values()], slices.splits()
+    aliased = set(sample.associations.aliased_levels)
+
+    def as_the_answer(id: str, chosen: Candidate) -> Candidate:
+        runners_up = [
             _runner_up(other, found, labels[other], chosen)
             for other, found in solutions.items()
             if other != id
-        ],
-        "trials": [asdict(trial) for trial in slices.trials.values()],
-        "splits": slices.splits(),
-    }
-    aliased = set(sample.associations.aliased_levels)
-    return replace(
-        chosen, details=details, left_out=sample.left_out(chosen.encoder), aliased=aliased
-    )
+        ]
+        details = {"solution": id, "runners_up": runners_up, "trials": trials, "splits": splits}
+        left_out = sample.left_out(chosen.encoder)
+        return replace(chosen, details=details, left_out=left_out, aliased=aliased)
+
+    answers = {id: as_the_answer(id, found) for id, found in solutions.items()}
+    return replace(answers[id], solutions=answers)
 
 
 def _are_doubtful(groups: Candidate) -> bool:

@@ -43,7 +43,7 @@ def battery_segments(
         return None, notes
     encoder = _item_encoder(columns, values, styles, settings.weights or {})
     found = _on_axes(method, encoder, values, replace(settings, weights=None))
-    return replace(found, rows=rows), notes
+    return found.each(lambda own: replace(own, rows=rows)), notes
 
 
 def _attentive(batteries: list[list[Column]], values: Values) -> Array | None:
@@ -120,15 +120,19 @@ def _on_axes(method: str, encoder: Encoder, values: Values, settings: Settings) 
     column = Column("answers", "vector", length=axes.shape[1], battery="all")
     as_it_is = Vectors(column, np.zeros(column.length, np.float32), 1.0)
     points = {column.name: (matrix @ axes).astype(np.float32)}
-    found = find_segments(method, [column], points, settings, [as_it_is])
-    if found.encoder.centre is not None:
-        centre = centre + axes @ found.encoder.centre
-    if found.encoder.projection is not None:
-        axes = axes @ found.encoder.projection
-    how = [text.replace(", mostly by the rows' ranks in each column", "") for text in found.how]
-    how.append(
+    searched = (
         f"The search ran on the {column.length} main axes of the answers, which hold "
         f"{variances[: column.length].sum() / variances.sum():.0%} of their variance."
     )
-    encoder = replace(encoder, projection=axes, centre=centre)
-    return replace(found, encoder=encoder, how=how, left_out={})
+
+    def on_items(found: Candidate) -> Candidate:
+        inner = found.encoder
+        outer = replace(
+            encoder,
+            projection=axes if inner.projection is None else axes @ inner.projection,
+            centre=centre if inner.centre is None else centre + axes @ inner.centre,
+        )
+        how = [text.replace(", mostly by the rows' ranks in each column", "") for text in found.how]
+        return replace(found, encoder=outer, how=[*how, searched], left_out={})
+
+    return find_segments(method, [column], points, settings, [as_it_is]).each(on_items)

@@ -76,7 +76,7 @@ def find_segments(
             found = auto(SearchSample.of(columns, values, settings, texts, required))
         else:
             found = _named(method, columns, values, settings, texts)
-    return replace(found, encoder=clocks.turned_back(found.encoder))
+    return found.each(lambda own: replace(own, encoder=clocks.turned_back(own.encoder)))
 
 
 def _check_distinct(columns: list[Column], values: Values, k: int) -> None:

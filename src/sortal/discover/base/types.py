@@ -1,7 +1,7 @@
 """What is asked of the search, and what it comes back with."""
 
-from collections.abc import Collection
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, field, replace
 from numbers import Integral, Real
 from typing import Any, NamedTuple
 
@@ -127,6 +127,12 @@ class Candidate:
     left_out: dict[str, str] = field(default_factory=dict)  # columns, with the reasons
     aliased: Collection[str] = ()  # columns with levels that only repeat another column's
     rows: Array | None = None  # of the sample that were searched, if not all
+    solutions: dict[str, "Candidate"] = field(default_factory=dict)  # all, by their letters
+
+    def each(self, changed: Callable[["Candidate"], "Candidate"]) -> "Candidate":
+        """Change this solution, and the others of its search likewise."""
+        solutions = {id: changed(own) for id, own in self.solutions.items()}
+        return replace(changed(self), solutions=solutions)
 
     @property
     def has_cuts(self) -> bool:

@@ -1,7 +1,7 @@
 """Find, judge and explain groups."""
 
 import shlex
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from sortal.errors import InputError
 from sortal.jobs.common.dataset import Dataset
@@ -13,11 +13,12 @@ from sortal.jobs.common.opening import dataset_for
 from sortal.jobs.common.result import Result, as_model, segment_model
 from sortal.jobs.common.rollup import plan_rollup, roll_up, with_one_tenure
 from sortal.jobs.common.running import job
+from sortal.jobs.segment.following.earlier import Earlier
 from sortal.jobs.segment.namer import Namer
 from sortal.jobs.segment.options import SegmentOptions
 from sortal.jobs.segment.refit import earlier_for, followed, inherited, with_remembered
 from sortal.jobs.segment.remembered import as_before, to_remember
-from sortal.jobs.segment.search import SegmentSearch, search_options, settings_from
+from sortal.jobs.segment.search import SearchOutcome, SegmentSearch, search_options, settings_from
 from sortal.jobs.segment.summariser import SegmentSummariser
 from sortal.jobs.segment.summary import SegmentSummary
 from sortal.jobs.segment.view import SegmentView
@@ -42,7 +43,49 @@ def segment(options: SegmentOptions) -> Result[SegmentSummary]:
     >>> result.rows["segment"].to_list()
     [1, 1, 1, 1, 2, 2, 2]
     """
-    asked, namer = search_options(options), Namer.of(options.namer, options.namer_model)
+    namer = Namer.of(options.namer, options.namer_model)
+    return on_all_rows(search_for(options), namer)
+
+
+@dataclass(frozen=True)
+class FoundSegments:
+    """What a search found in the sample, before any other row is placed."""
+
+    options: SegmentOptions
+    search: SegmentSearch
+    outcome: SearchOutcome
+    rollup: RollUp | None
+    remembered: tuple[tuple[str, object], ...]
+    value: tuple[str, ...]
+    truth: str | None
+    old: SegmentModel | None
+    earlier: Earlier | None
+
+    @property
+    def model(self) -> SegmentModel:
+        return replace(self.search.model(self.outcome, self.rollup), asked=self.remembered)
+
+    @property
+    def notes(self) -> list[str]:
+        return [*self.search.notes, *self.outcome.notes(self.search.dataset.drawn_from)]
+
+    @property
+    def summariser(self) -> SegmentSummariser:
+        dataset, (chosen, roles, sample) = self.search.dataset, self.outcome
+        facts = self.outcome.facts(dataset.size)
+        return SegmentSummariser(
+            dataset, roles, sample, facts, self.value, self.truth, chosen.aliased
+        )
+
+    def taking(self, solution: str) -> "FoundSegments":
+        """Return what --solution would have found, without a second search."""
+        if not (chosen := self.outcome.chosen.solutions.get(solution)):
+            raise InputError(f"There is no solution {solution}.")
+        return replace(self, outcome=self.search.taking(chosen))
+
+
+def search_for(options: SegmentOptions) -> FoundSegments:
+    asked = search_options(options)
     loaded = None if options.like is None else as_model(options.like)
     old = segment_model(loaded, "--like") if loaded else None
     _check_together(options, old)
@@ -67,17 +110,12 @@ def segment(options: SegmentOptions) -> Result[SegmentSummary]:
     value = value_columns(dataset, options.value, notes)
 
     outcome = search.like(old, has_new_use) if old else search.afresh()
-    model = replace(search.model(outcome, rollup), asked=remembered)
-    notes += outcome.notes(dataset.drawn_from)
-    summariser = SegmentSummariser(
-        dataset,
-        outcome.roles,
-        outcome.sample,
-        outcome.facts(dataset.size),
-        value,
-        truth,
-        outcome.chosen.aliased,
-    )
+    return FoundSegments(options, search, outcome, rollup, remembered, value, truth, old, earlier)
+
+
+def on_all_rows(found: FoundSegments, namer: Namer | None = None) -> Result[SegmentSummary]:
+    options, old, earlier, notes = found.options, found.old, found.earlier, found.notes
+    summariser, model, dataset = found.summariser, found.model, found.search.dataset
     if old:
         summariser, model = inherited(
             summariser, model, old, earlier, keeps_edits=options.k is None
@@ -89,10 +127,9 @@ def segment(options: SegmentOptions) -> Result[SegmentSummary]:
             renamed = segment_model(result, "--namer").with_each(name=names)
             result = summariser.result(SegmentView, "segment", renamed, False, notes)
         result.summary["notes"].insert(0, note)
-    if not dataset.log and (
-        found := data_check(dataset.table, dataset.roles, outcome.sample.frame)
-    ):
-        result.summary["data_check"] = found
+    sample = found.outcome.sample.frame
+    if not dataset.log and (faults := data_check(dataset.table, dataset.roles, sample)):
+        result.summary["data_check"] = faults
     if earlier and options.before is not None:
         result = followed(result, dataset, earlier)
     return replace(result, format=options.format or result.format)

@@ -137,7 +137,10 @@ class SegmentSearch:
         return tuple(sorted((name, value) for name, value in options.items() if value is not None))
 
     def afresh(self) -> SearchOutcome:
-        chosen, dataset = self._search(), self.dataset
+        return self.taking(self._search())
+
+    def taking(self, chosen: Candidate) -> SearchOutcome:
+        dataset = self.dataset
         return SearchOutcome(chosen, dataset.roles.leaving_out(chosen.left_out), dataset.sample)
 
     def like(self, old: SegmentModel, has_new_use: bool) -> SearchOutcome:
@@ -247,9 +250,12 @@ class SegmentSearch:
         weights = dict(zip(values, shares / shares[0], strict=False))
         settings = replace(self.settings, weights=None if self.method == "auto" else weights)
         columns = [Column(name, "number") for name in values]
-        found = find_segments(self.method, columns, values, settings)
-        encoder = replace(found.encoder, source=narrow)
-        return replace(found, encoder=encoder, left_out={}, notes=[note, *found.notes])
+
+        def on_columns(found: Candidate) -> Candidate:
+            encoder = replace(found.encoder, source=narrow)
+            return replace(found, encoder=encoder, left_out={}, notes=[note, *found.notes])
+
+        return find_segments(self.method, columns, values, settings).each(on_columns)
 
 
 def _scaled(sizes: list[int], n_rows: int) -> list[int]:
