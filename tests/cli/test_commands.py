@@ -1,6 +1,7 @@
 import inspect
 import json
 import os
+import re
 import subprocess
 import sys
 from importlib.metadata import version
@@ -93,7 +94,7 @@ def test_quiet_prints_nothing(python, tmp_path):
     [
         (["segment", "absent.csv"], "absent.csv"),
         (["segment", "shop.csv", "-k", "many"], "-k"),
-        (["segment", "shop.csv", "-o", "."], "--force"),
+        (["segment", "shop.csv", "-o", "."], "add --force"),
         (["apply", "shop.csv", "shop.csv"], "not a sortal model"),
     ],
 )
@@ -168,3 +169,9 @@ def test_on_windows_a_glob_reaches_the_job_whole(customers, tmp_path, monkeypatc
     with pytest.raises(SystemExit, match="0"):
         main()
     assert given[0]["data"] == "*.csv"
+
+
+@pytest.mark.parametrize("name", get_command(app).commands)
+def test_help_starts_with_a_few_common_options(name):
+    common = CliRunner().invoke(app, [name, "--help"]).output.split("Options:\n")[1]
+    assert len(re.findall(r"^  -", common.split("\n\n")[0], re.MULTILINE)) <= 12

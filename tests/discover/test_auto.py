@@ -235,7 +235,7 @@ def test_a_weight_on_a_repeated_column_is_not_lost():
 
 def test_a_weight_on_a_column_that_is_not_used_is_noted():
     notes = sortal.segment(planted(0)[0], ignore="shoe", weight="shoe=2").summary["notes"]
-    assert "shoe has a weight, but is not used: named in --ignore." in notes
+    assert "shoe has a weight, but is not used: named in ignore=." in notes
 
 
 def test_a_column_that_repeats_another_counts_once():

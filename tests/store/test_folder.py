@@ -39,7 +39,7 @@ def test_each_run_gets_a_new_folder_named_after_input_and_job(customers, tmp_pat
 
 def test_a_folder_with_files_needs_force_and_keeps_those_that_are_not_ours(segmented, tmp_path):
     (tmp_path / "notes.txt").write_text("mine")
-    with pytest.raises(sortal.InputError, match="--force"):
+    with pytest.raises(sortal.InputError, match="force="):
         segmented.save(tmp_path)
     assert names(tmp_path) == {"notes.txt"}
     segmented.save(tmp_path, force=True, format="parquet")

@@ -19,8 +19,11 @@ def add_command(app: typer.Typer, job: Job) -> None:
         run_job(job, arguments)
 
     options = job.options
+    offered = {own.name: own for own in declared(options) if own.name not in options.hidden}
+    headings = {name: heading for heading, names in options.headings.items() for name in names}
+    in_order = [*(name for name in offered if name not in headings), *headings]
     parameters = [
-        _parameter(field) for field in declared(options) if field.name not in options.hidden
+        _parameter(offered[name], headings.get(name)) for name in in_order if name in offered
     ]
     run.__signature__ = Signature(parameters)  # type: ignore[attr-defined]
     run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
@@ -28,19 +31,18 @@ def add_command(app: typer.Typer, job: Job) -> None:
     app.command(job.name, help=job.help, epilog=epilog, cls=_CommandWithHeadings)(run)
 
 
-def _parameter(field: Declared) -> Parameter:
+def _parameter(field: Declared, heading: str | None) -> Parameter:
     """An option that is not given is None, which leaves the default to the dataclass."""
     option = field.option
     if option.is_argument:
         info = typer.Argument(metavar=option.metavar, help=option.help)
     else:
-        flags = option.flags or (f"--{field.name.replace('_', '-')}",)
         info = typer.Option(
-            *flags,
+            *field.flags,
             metavar=option.metavar,
             help=option.help,
             show_default=False,
-            rich_help_panel=option.heading,
+            rich_help_panel=heading,
         )
     annotation = Annotated[_parsed_as(field.type) | None, info]  # type: ignore[valid-type]
     default = Parameter.empty if field.default is MISSING else None

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 
 from sortal.compute.runtime.cgroups import cores_allowed
 from sortal.errors import InputError
+from sortal.jobs.common.mentions import as_flag, spelling
 from sortal.jobs.common.options import SharedOptions
 from sortal.jobs.registry import Job
 from sortal.progress import listening
@@ -40,7 +41,7 @@ def run_job(job: Job, arguments: dict[str, Any]) -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
     is_watched = job.options.shows_progress and not arguments.get("quiet") and sys.stderr.isatty()
-    with _exits(), _progress(is_watched):
+    with spelling(as_flag), _exits(), _progress(is_watched):
         if issubclass(job.options, SharedOptions) and "output" not in arguments:
             check_folder(Path(), True, ())  # refuse before the work, not after it
         result = job.function(**arguments)

@@ -1,5 +1,8 @@
 """The `AutoCluster` estimator: the default method of `segment`, for arrays."""
 
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, Self
 
 import numpy as np
@@ -11,6 +14,7 @@ from sortal.compute.runtime.arrays import Array
 from sortal.discover.base.types import SEARCH_ROWS, Settings, share_of
 from sortal.discover.sample import sampling_seed
 from sortal.discover.search import find_segments
+from sortal.errors import InputError
 from sortal.forks import check_polars_answers
 from sortal.table.blocks.table import Table
 from sortal.table.sampling.sample import draw
@@ -68,8 +72,9 @@ class AutoCluster(ClusterMixin, BaseEstimator):
         seed = self.random_state
         if not isinstance(seed, int):
             seed = int(checks.generator(seed).integers(2**31))
-        min_share = share_of(self.min_size, len(points))
-        settings = Settings(seed, self.n_clusters, self.max_clusters, min_share=min_share)
+        with _naming_parameters():
+            min_share = share_of(self.min_size, len(points))
+            settings = Settings(seed, self.n_clusters, self.max_clusters, min_share=min_share)
         values = _by_name(points)
         columns = [
             Column(name, "number")
@@ -80,7 +85,8 @@ class AutoCluster(ClusterMixin, BaseEstimator):
             raise ValueError("All rows are the same, so there is nothing to group.")
         table = Table.of(pl.DataFrame(values))
         sample = draw(table, columns, columns, SEARCH_ROWS, sampling_seed(seed, len(points)))
-        found = find_segments("auto", columns, sample.values, settings)
+        with _naming_parameters():
+            found = find_segments("auto", columns, sample.values, settings)
         labels, judgement = found.place(values).segment, found.judgement
         sizes = np.bincount(labels, minlength=found.grouping.k)
         numbers = np.argsort(np.argsort(-sizes, kind="stable"))
@@ -99,6 +105,17 @@ class AutoCluster(ClusterMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         return tags
+
+
+@contextmanager
+def _naming_parameters() -> Iterator[None]:
+    """The search's errors name the flags of `segment`."""
+    parameters = {"--min-size": "min_size", "--max-k": "max_clusters", "-k": "n_clusters"}
+    try:
+        yield
+    except InputError as error:
+        error.args = (re.sub("|".join(parameters), lambda flag: parameters[flag[0]], str(error)),)
+        raise
 
 
 def _by_name(points: Array) -> dict[str, Array]:

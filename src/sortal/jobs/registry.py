@@ -52,7 +52,7 @@ JOBS = {
         Job("learn", "Predict a category or a number from the rows that have a label."),
         Job("evaluate", "Judge and explain groups that were made elsewhere."),
         Job("apply", "Use a saved model on new rows."),
-        Job("edit", "Rename and merge segments, into a new model."),
+        Job("edit", "Rename, merge and split segments, into a new model."),
         Job("shorten", "Find the few columns that place a new row, as a typing tool."),
         Job("sql", "Print a query that assigns segments inside a database."),
         Job("export", "Write segments as a PowerPoint deck or an Excel workbook."),

@@ -52,7 +52,7 @@ class EmbedModel:
 
     def inverse(self, vectors: Array) -> pl.DataFrame:
         if self.method != "pca":
-            raise InputError("Only --method pca has a way back to the columns.")
+            raise InputError("Only principal components have a way back to the columns.")
         return self.encoder.decode(vectors)
 
 

@@ -2,6 +2,7 @@
 
 import re
 import textwrap
+from collections.abc import Callable
 
 from sortal.report import wording
 from sortal.report.view import View
@@ -18,12 +19,14 @@ def printable(text: str) -> str:
     return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
-def terminal_view(view: View[Summary], width: int = 100) -> str:
+def terminal_view(
+    view: View[Summary], width: int = 100, reworded: Callable[[str], str] = str
+) -> str:
     notes = view.summary["notes"]
     remarks = wording.set_aside(view.summary)
     remarks += [f"Data check: {found}" for found in wording.data_check(view.summary)[:MAX_LISTED]]
     remarks += [f"Note: {note}" for note in notes[:MAX_NOTES]]
-    lines = [*view.lines(), *[""] * bool(remarks), *remarks]
+    lines = [*map(reworded, view.lines()), *[""] * bool(remarks), *remarks]
     if len(notes) > MAX_NOTES:
         lines.append(f"The report has {len(notes) - MAX_NOTES} more notes.")
     return "\n".join(_wrapped(printable(line), min(max(width, 40), MAX_WIDTH)) for line in lines)

@@ -69,7 +69,7 @@ def test_another_style_gives_the_same_segments(clean, model, change, separator, 
         ),
         ({"spend": SPEND * 100}, 300, "spend has changed.*100 times larger"),
         ({"spend": SPEND / 1000}, 300, "spend has changed.*1,000 times smaller"),
-        ({"joined": JOINED.dt.strftime("%d-%m-%Y")}, 300, "joined.*--dates"),
+        ({"joined": JOINED.dt.strftime("%d-%m-%Y")}, 300, "joined.*dates="),
         ({"joined": JOINED.dt.strftime("week %V of %G").shift(1)}, 300, "joined for a date"),
     ],
 )

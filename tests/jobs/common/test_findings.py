@@ -59,4 +59,4 @@ def test_amounts_in_different_currencies_are_not_added_up():
 def test_the_value_is_guessed_only_where_the_names_leave_no_doubt(names, value):
     summary = judged(**{name: SPEND + np.roll(SPEND, at) for at, name in enumerate(names)})
     assert summary["value"] == value
-    assert any("--value" in note for note in summary["notes"]) == bool(value)
+    assert any("value=" in note for note in summary["notes"]) == bool(value)

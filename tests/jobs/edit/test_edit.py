@@ -94,7 +94,7 @@ def test_your_own_sentence_outlasts_later_edits(segmented, customers):
     again = sortal.edit(told, customers, rename="1=First").summary["segments"]
     assert again[1]["sentence"] == "They buy, if x=1."
     assert again[0]["sentence"] == segmented.summary["segments"][0]["sentence"]
-    with pytest.raises(sortal.InputError, match="--describe takes"):
+    with pytest.raises(sortal.InputError, match="describe= takes"):
         sortal.edit(segmented, describe="2= ")
 
 

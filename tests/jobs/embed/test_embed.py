@@ -114,9 +114,9 @@ def test_segment_can_reduce_first(tmp_path):
     ("options", "said"),
     [
         ({"dims": 7}, "up to 6"),
-        ({"dims": 0}, "--dims"),
-        ({"dims": 0.5, "method": "self"}, "--dims"),
-        ({"method": "umap"}, "--method"),
+        ({"dims": 0}, "dims="),
+        ({"dims": 0.5, "method": "self"}, "dims="),
+        ({"method": "umap"}, "method="),
     ],
 )
 def test_a_mistake_is_named(flat, options, said):

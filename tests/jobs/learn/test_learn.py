@@ -217,7 +217,7 @@ def test_with_picked_labels_only_audit_rows_are_quoted(labelled):
     assert np.sum(summary["figures"]["confusion"], axis=1).tolist() == counts
     unmarked = sheet.with_columns(picked_for=pl.lit("typical"))
     summary = sortal.learn(table, "plan", labels=unmarked, model="linear").summary
-    assert summary["figures"] is None and "--audit" in summary["why_untested"]
+    assert summary["figures"] is None and "audit=" in summary["why_untested"]
 
 
 def test_a_class_that_only_the_audit_found_is_learnt():
@@ -234,10 +234,10 @@ def test_a_class_that_only_the_audit_found_is_learnt():
 @pytest.mark.parametrize(
     ("target", "options", "message"),
     [
-        ("plan", {"model": "svm"}, "--model must be"),
+        ("plan", {"model": "svm"}, "model= must be"),
         ("plan", {"threshold": 0.3}, "two classes"),
-        ("plan", {"task": "number"}, "--task number"),
-        ("plan", {"dims": 1.5}, "--dims"),
+        ("plan", {"task": "number"}, "task='number'"),
+        ("plan", {"dims": 1.5}, "dims="),
         ("spend", {"model": "centroid"}, "predicts a category"),
         ("currency", {}, "two different values"),
         ("nowhere", {}, "nowhere"),
@@ -264,7 +264,7 @@ def test_labels_that_may_have_been_picked_are_not_quoted():
         return sortal.learn(data, "y", model="linear", **options).summary
 
     scattered = np.random.default_rng(0).choice(1500, 60, replace=False)
-    assert "--random-labels" in summary(scattered)["why_untested"]
+    assert "random_labels=" in summary(scattered)["why_untested"]
     assert summary(scattered, lambda table: table.sort("y"))["figures"] is None
     assert summary(scattered, random_labels=True)["n_tested"] == 60
     first = summary(range(60))

@@ -41,7 +41,7 @@ def test_dates_that_do_not_matter_or_are_not_the_rows_own_leave_the_split_random
     for table in (dated(0), dated(20).rename({"day": "date_of_birth"})):
         assert sortal.learn(table, "sales", model="linear").summary["split"]["time"] is None
     summary = sortal.learn(dated(20).rename({"day": "joined"}), "sales", model="linear").summary
-    assert summary["split"]["time"] is None and "--time joined" in str(summary["notes"])
+    assert summary["split"]["time"] is None and "time='joined'" in str(summary["notes"])
 
 
 def test_a_trend_along_a_named_number_is_carried_on():

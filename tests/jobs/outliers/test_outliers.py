@@ -142,7 +142,7 @@ def test_histories_come_from_the_log_and_not_from_the_model(log, personal, tmp_p
 
 @pytest.mark.parametrize(
     ("options", "said"),
-    [({"method": "lof"}, "--method"), ({"top": 0}, "--top"), ({"per": "nobody"}, "nobody")],
+    [({"method": "lof"}, "method="), ({"top": 0}, "top="), ({"per": "nobody"}, "nobody")],
 )
 def test_a_mistake_is_named(orders, options, said):
     with pytest.raises(sortal.InputError, match=said):
@@ -150,7 +150,7 @@ def test_a_mistake_is_named(orders, options, said):
 
 
 def test_history_is_refused_without_per(orders, judged):
-    with pytest.raises(sortal.InputError, match="--history"):
+    with pytest.raises(sortal.InputError, match="history="):
         sortal.apply(judged, orders, history=orders)
 
 

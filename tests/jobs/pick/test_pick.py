@@ -70,8 +70,8 @@ def test_audit_rows_are_marked_and_in_proportion(islands):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"n": 0}, "-n"),
-        ({"n": 3, "labels": "sheet.csv"}, "needs --target"),
+        ({"n": 0}, "n="),
+        ({"n": 3, "labels": "sheet.csv"}, "needs target="),
         ({"n": 3, "by": "plan"}, "column of numbers"),
         ({"n": 3, "groups": "nowhere"}, "nowhere"),
     ],

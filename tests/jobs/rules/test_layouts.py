@@ -150,7 +150,7 @@ def test_lines_whose_basket_is_not_known_are_counted_in_a_note():
 
 def test_two_columns_that_could_be_the_item_stop_the_run():
     frame = pd.DataFrame([(n, i, i.upper()) for n, i in LINES], columns=["order", "a", "b"])
-    with pytest.raises(sortal.InputError, match="--item"):
+    with pytest.raises(sortal.InputError, match="item="):
         sortal.rules(frame)
 
 

@@ -99,13 +99,13 @@ def test_a_huge_basket_stops_the_run_with_a_support_that_fits(baskets):
     baskets = [*baskets[:99], [f"item{number}" for number in range(300)]]
     with pytest.raises(sortal.InputError, match="would fit") as stopped:
         sortal.rules(baskets, min_support=0.01)
-    support = float(re.search(r"--min-support (\S+) would", str(stopped.value))[1])
+    support = float(re.search(r"min_support=(\S+) would", str(stopped.value))[1])
     assert support < 0.03
     assert sortal.rules(baskets, min_support=support).rows.height
 
 
 @pytest.mark.parametrize(
-    ("options", "said"), [({"min_support": 5}, "--min-support"), ({"basket": "a"}, "--item")]
+    ("options", "said"), [({"min_support": 5}, "min_support="), ({"basket": "a"}, "item=")]
 )
 def test_a_mistake_is_named(baskets, options, said):
     with pytest.raises(sortal.InputError, match=said):

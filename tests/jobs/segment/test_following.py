@@ -80,7 +80,7 @@ def test_mistakes_are_named(first):
     ):
         with pytest.raises(sortal.InputError, match=words):
             first.apply(data, before=before)
-    with pytest.raises(sortal.InputError, match="--value needs --before"):
+    with pytest.raises(sortal.InputError, match="value= needs before="):
         first.apply(NOW, value="spend")
 
 

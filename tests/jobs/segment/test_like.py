@@ -167,13 +167,13 @@ def test_a_table_of_text_alone_is_refitted_and_reported(tmp_path):
 
 def test_mistakes_are_named(first, old):
     fresh = groups((A, 100), (B, 100))
-    with pytest.raises(sortal.InputError, match="needs --like"):
+    with pytest.raises(sortal.InputError, match="needs like="):
         sortal.segment(fresh, before=first)
     with pytest.raises(sortal.InputError, match="an identifier"):
         sortal.segment(fresh.drop("id"), like=old, before=first)
     with pytest.raises(sortal.InputError, match="needs y"):
         sortal.segment(fresh.drop("y"), like=old)
-    with pytest.raises(sortal.InputError, match="the model decides --per"):
+    with pytest.raises(sortal.InputError, match="the model decides per="):
         sortal.segment(fresh, like=old, per="id")
 
 

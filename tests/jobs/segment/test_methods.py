@@ -70,9 +70,9 @@ def test_a_method_takes_its_own_settings(three, method, options):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"method": "dbscan", "k": 3}, "-k is not a setting of --method dbscan"),
-        ({"eps": 0.5}, "--eps is not a setting of --method auto, but of dbscan"),
-        ({"method": "spectral"}, "--method must be one of"),
+        ({"method": "dbscan", "k": 3}, "k= is not a setting of method='dbscan'"),
+        ({"eps": 0.5}, "eps= is not a setting of method='auto', but of dbscan"),
+        ({"method": "spectral"}, "method= must be one of"),
         ({"method": "dbscan", "eps": 1e-6}, "every row is noise"),
     ],
 )
@@ -108,7 +108,7 @@ def test_min_size_turns_small_dense_groups_into_noise(three):
 
 def test_one_giant_segment_comes_with_a_remedy(three):
     notes = sortal.segment(three, method="meanshift", bandwidth=9).summary["notes"]
-    assert any("a smaller --bandwidth" in note for note in notes)
+    assert any("a smaller bandwidth=" in note for note in notes)
 
 
 @pytest.mark.parametrize("k", [2, 5, 12])

@@ -180,8 +180,8 @@ def test_a_log_too_short_for_the_window_is_refused(log, result):
 
 
 def test_a_log_without_per_gets_the_suggestion_and_a_customer_table_does_not(log, segmented):
-    assert "--per customer_id" in sortal.segment(log[:1500], k=2).summary["notes"][0]
-    assert "--per" not in json.dumps(segmented.summary["notes"])
+    assert "per='customer_id'" in sortal.segment(log[:1500], k=2).summary["notes"][0]
+    assert "per=" not in json.dumps(segmented.summary["notes"])
 
 
 def test_options_can_name_the_columns_of_the_log_or_of_the_customers(log):

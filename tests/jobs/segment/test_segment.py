@@ -210,13 +210,13 @@ def test_an_odd_table_is_segmented_saved_and_applied(table, options, tmp_path):
         ({"spend": [1.5]}, {}, "one row"),
         ({"spend": [1.5] * 9}, {}, "spend"),
         ({"spend": [1.5, 2.5] * 9}, {"k": 3}, "only 2 different rows"),
-        ({"spend": [1.5, 2.5]}, {"k": 0}, "-k"),
-        ({"spend": [1.5, 2.5]}, {"seed": -1}, "--seed"),
-        ({"spend": [1.5, 2.5]}, {"threads": 0}, "--threads"),
-        ({"spend": [1.5, 2.5]}, {"format": "pdf"}, "--format"),
+        ({"spend": [1.5, 2.5]}, {"k": 0}, "k="),
+        ({"spend": [1.5, 2.5]}, {"seed": -1}, "seed="),
+        ({"spend": [1.5, 2.5]}, {"threads": 0}, "threads="),
+        ({"spend": [1.5, 2.5]}, {"format": "pdf"}, "format="),
         ({"spend": [1.5, 2.5]}, {"choose_k": "luck"}, "elbow"),
         ({"spend": [1.5, 2.5]}, {"outcome": "spent"}, "Did you mean 'spend'"),
-        ({"plan": list("abab")}, {"value": "plan"}, "--value"),
+        ({"plan": list("abab")}, {"value": "plan"}, "value="),
     ],
 )
 def test_a_mistake_is_named(table, options, message):

@@ -210,7 +210,7 @@ def test_a_repeated_header_is_refused_until_its_column_is_named(tmp_path):
     frame = pl.DataFrame({"x": AMOUNTS, "second": AMOUNTS[::-1]})
     (path := tmp_path / "table.csv").write_text("x,x\n" + frame.write_csv(include_header=False))
     result = fit(path, k=3)
-    with pytest.raises(sortal.InputError, match=r"x_2.*--column"):
+    with pytest.raises(sortal.InputError, match=r"x_2.*column="):
         sortal.sql(result, TABLE)
     found = in_duckdb(frame, sortal.sql(result, TABLE, column="x_2=second"))
     assert list(found["segment"]) == result.rows["segment"].to_list()

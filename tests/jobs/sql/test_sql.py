@@ -166,7 +166,7 @@ def linked(customers):
 
 
 def test_a_model_of_stored_rows_is_refused_with_rules_offered(linked):
-    with pytest.raises(sortal.InputError, match=r"stored rows.*--rules.*\d+%"):
+    with pytest.raises(sortal.InputError, match=r"stored rows.*rules=.*\d+%"):
         sortal.sql(linked, TABLE)
 
 
@@ -206,7 +206,7 @@ def test_the_command_prints_the_query_and_nothing_else(saved):
 
 @pytest.mark.parametrize(
     ("options", "words"),
-    [({"dialect": "oracle"}, "duckdb, postgres"), ({"as_of": "2025-01-01"}, "--per")],
+    [({"dialect": "oracle"}, "duckdb, postgres"), ({"as_of": "2025-01-01"}, "per=")],
 )
 def test_mistakes_are_named(segmented, options, words):
     with pytest.raises(sortal.InputError, match=words):

@@ -79,7 +79,7 @@ def test_an_upload_past_the_limit_is_refused_unread(studio):
 def test_a_missing_file_or_a_taken_port_is_a_clear_error(tmp_path):
     with pytest.raises(sortal.InputError, match="There is no file"):
         sortal.studio(tmp_path / "gone.csv")
-    with listener(0) as taken, pytest.raises(sortal.InputError, match="Give --port another"):
+    with listener(0) as taken, pytest.raises(sortal.InputError, match="Give another to port="):
         assert taken.getsockname()[0] == "127.0.0.1"
         sortal.studio(port=taken.getsockname()[1])
 

@@ -55,9 +55,9 @@ def test_figures_are_weighted_and_intervals_go_by_the_effective_size(table, scal
 
 def test_a_sampling_weight_is_no_input_but_a_body_weight_is(table):
     summary = sortal.segment(table, **KMEANS).summary
-    assert not summary["columns"][3]["used"] and "--row-weight weight" in summary["notes"][0]
+    assert not summary["columns"][3]["used"] and "row_weight='weight'" in summary["notes"][0]
     summary = sortal.segment(table.with_columns(pl.col("weight") * 10 + 60), **KMEANS).summary
-    assert summary["columns"][3]["used"] and "--row-weight" not in str(summary["notes"])
+    assert summary["columns"][3]["used"] and "row_weight=" not in str(summary["notes"])
 
 
 def test_a_negative_weight_is_refused(table):

@@ -82,7 +82,7 @@ def test_a_lift_has_the_interval_of_newcombes_example(tmp_path):
     assert (summary["gain"], summary["helps"], summary["best_single_arm"]) == (0, False, "mail")
     assert dict(result.rows["arm", "lift"].rows()) == {"mail": pytest.approx(0.2), "None": None}
     assert "“mail” lifts bought by 20.00 points" in repr(result)
-    with pytest.raises(sortal.InputError, match=r"needs --groups.*--control"):
+    with pytest.raises(sortal.InputError, match=r"needs groups=.*control="):
         sortal.trial(rows, arm="arm", outcome="bought")
 
 
@@ -233,14 +233,14 @@ def test_a_plan_for_amounts_takes_their_spread_from_the_past_and_a_baseline_as_g
 @pytest.mark.parametrize(
     ("options", "words"),
     [
-        ({"arm": "arm"}, "--arm and --outcome"),
+        ({"arm": "arm"}, "arm= and outcome="),
         ({"plan": True, "arms": "a,a"}, "two or more different arms"),
         ({"plan": True, "arms": "a,b", "baseline": 10}, "are rates"),
-        ({"arm": "arm", "outcome": "bought", "lift": 0.1}, "need --plan"),
+        ({"arm": "arm", "outcome": "bought", "lift": 0.1}, "need plan="),
         ({"plan": True, "arms": "a,b", "next": "others.csv"}, "not both"),
         ({"arm": "bought", "outcome": "arm"}, "yes and no, or of amounts"),
         ({"arm": "arm", "outcome": "bought", "control": "none"}, "no arm “none”, but “"),
-        ({"plan": True, "arms": "a,b", "control": "a"}, "not for --plan"),
+        ({"plan": True, "arms": "a,b", "control": "a"}, "not for plan="),
     ],
 )
 def test_mistakes_are_named(options, words):

@@ -20,7 +20,6 @@ class Option(NamedTuple):
     metavar: str | None  # None for a switch
     help: str
     flags: tuple[str, ...] = ()  # if not just the field's name
-    heading: str | None = None  # in --help
     is_argument: bool = False
 
 
@@ -30,6 +29,10 @@ class Declared(NamedTuple):
     option: Option
     default: Any  # MISSING if it is required
     is_keyword_only: bool
+
+    @property
+    def flags(self) -> tuple[str, ...]:
+        return self.option.flags or (f"--{self.name.replace('_', '-')}",)
 
 
 def declared(options: type) -> list[Declared]:
@@ -55,13 +58,12 @@ def one_of(choices: Any) -> str:
     return f"{', '.join(others)} or {last}"
 
 
-SHARED, READING, LOG = "Shared options", "Reading the data", "For a log of purchases"
-shared = partial(Option, heading=SHARED)
-reading = partial(Option, heading=READING)
-for_log = partial(Option, heading=LOG)
 argument = partial(Option, is_argument=True)
 
 Source: TypeAlias = Any  # a Dataset, a path or glob, or any table or array in memory
+ColumnOrCells: TypeAlias = (
+    str | Any
+)  # a name, or an array, series or list with a value for each row
 Pairs = Mapping[Any, object] | Sequence[str] | str | None
 Format = Literal["csv", "parquet", "xlsx"]
 
@@ -76,8 +78,10 @@ Value = Annotated[
 RowWeight = Annotated[
     str | None, Option("COL", "Each row stands for this many, as in a weighted survey.")
 ]
-Truth = Annotated[str | None, Option("COL", "Known classes to score the segments against.")]
-AsOf = Annotated[object, for_log("DATE", "The last day to count. Default: the log's last.")]
+Truth = Annotated[
+    ColumnOrCells | None, Option("COL", "Known classes to score the segments against.")
+]
+AsOf = Annotated[object, Option("DATE", "The last day to count. Default: the log's last.")]
 TextModel = Annotated[
     str | None,
     Option("NAME", "For text: a model's name or folder, or self to learn from the texts."),
@@ -99,6 +103,8 @@ class JobOptions:
 
     example: ClassVar[str]
     hidden: ClassVar[tuple[str, ...]] = ()  # inherited options that the command does not offer
+    # In --help. The options that are under none are the common ones, and come first.
+    headings: ClassVar[Mapping[str, tuple[str, ...]]] = {}
     shows_progress: ClassVar[bool] = True  # in the terminal
 
 
@@ -106,61 +112,71 @@ class JobOptions:
 class ReadingOptions:
     kind: Annotated[
         Pairs,
-        reading("COL=KIND", "Its kind, such as number, category, ordered, date or text."),
+        Option("COL=KIND", "Its kind, such as number, category, ordered, date or text."),
     ] = None
     encoding: Annotated[
-        str | None, reading("NAME", "The text's encoding, if not Unicode or Western European.")
+        str | None, Option("NAME", "The text's encoding, if not Unicode or Western European.")
     ] = None
     separator: Annotated[
-        str | None, reading("CHAR", "The character between cells, if it is guessed wrongly.")
+        str | None, Option("CHAR", "The character between cells, if it is guessed wrongly.")
     ] = None
     header: Annotated[
-        bool | None, reading(None, "Whether the first row holds names.", ("--header/--no-header",))
+        bool | None, Option(None, "Whether the first row holds names.", ("--header/--no-header",))
     ] = None
     decimal: Annotated[
         Literal["point", "comma", ".", ","] | None,
-        reading("MARK", "The decimal mark: point or comma."),
+        Option("MARK", "The decimal mark: point or comma."),
     ] = None
     dates: Annotated[
         Literal["day-first", "month-first"] | None,
-        reading("ORDER", "How to read 01/02/2024: day-first or month-first."),
+        Option("ORDER", "How to read 01/02/2024: day-first or month-first."),
     ] = None
     query: Annotated[
-        str | None, reading("SQL", "The query to run, where DATA is a database's address.")
+        str | None, Option("SQL", "The query to run, where DATA is a database's address.")
     ] = None
     sheet: Annotated[
-        str | int | None, reading("NAME", "The sheet of a workbook, by name or number.")
+        str | int | None, Option("NAME", "The sheet of a workbook, by name or number.")
     ] = None
     stream: Annotated[
         bool | None,
-        reading(None, "Keep the rows on disk. Default: if many.", ("--stream/--no-stream",)),
+        Option(None, "Keep the rows on disk. Default: if many.", ("--stream/--no-stream",)),
     ] = None
-    cluster: Annotated[Any, reading("ADDRESS", "Run on the workers of this Dask scheduler.")] = None
+    cluster: Annotated[Any, Option("ADDRESS", "Run on the workers of this Dask scheduler.")] = None
+
+
+SHARED_HEADINGS = {
+    "Wording": ("dictionary", "noun", "show_ids"),
+    "Output": ("force", "format", "keep", "json", "quiet"),
+    "Reading the data": tuple(field.name for field in fields(ReadingOptions)),
+    "Running": ("seed", "threads"),
+}
 
 
 @dataclass(frozen=True, kw_only=True)
 class SharedOptions(ReadingOptions, JobOptions):
     """The options of every job that returns a result. Only a command prints, so heeds `json`."""
 
+    headings = SHARED_HEADINGS
+
     output: Annotated[
         str | os.PathLike[str] | None,
-        shared("DIR", "The folder to write. Default: a new one.", ("-o", "--output")),
+        Option("DIR", "The folder to write. Default: a new one.", ("-o", "--output")),
     ] = None
-    force: Annotated[bool, shared(None, "Write into a folder that already holds files.")] = False
-    format: Annotated[Format | None, shared("NAME", f"Write the rows as {one_of(Format)}.")] = None
-    keep: Annotated[Names, shared("COLS", "Write only these columns and the added ones.")] = None
-    use: Annotated[Names, shared("COLS", "Use only these columns.")] = None
-    ignore: Annotated[Names, shared("COLS", "Neither use nor describe these columns.")] = None
+    force: Annotated[bool, Option(None, "Write into a folder that already holds files.")] = False
+    format: Annotated[Format | None, Option("NAME", f"Write the rows as {one_of(Format)}.")] = None
+    keep: Annotated[Names, Option("COLS", "Write only these columns and the added ones.")] = None
+    use: Annotated[Names, Option("COLS", "Use only these columns; * is a wildcard.")] = None
+    ignore: Annotated[Names, Option("COLS", "Neither use nor describe these columns.")] = None
     dictionary: Annotated[
-        Source, shared("FILE", "A table of column, label, unit and levels, for the wording.")
+        Source, Option("FILE", "A table of column, label, unit and levels, for the wording.")
     ] = None
-    noun: Annotated[str | None, shared("WORD", "What the rows are, such as customers.")] = None
+    noun: Annotated[str | None, Option("WORD", "What the rows are, such as customers.")] = None
     show_ids: Annotated[
-        bool, shared(None, "Spell out identifiers, names and rare values outside the rows too.")
+        bool, Option(None, "Spell out identifiers, names and rare values outside the rows too.")
     ] = False
-    seed: Annotated[int, shared("N", "The seed for all that is random. Default: 0.")] = 0
+    seed: Annotated[int, Option("N", "The seed for all that is random. Default: 0.")] = 0
     threads: Annotated[
-        int | None, shared("N", "How many threads to use. Default: one for each core.")
+        int | None, Option("N", "How many threads to use. Default: one for each core.")
     ] = None
-    json: Annotated[bool, shared(None, "Print the summary as JSON.")] = False
-    quiet: Annotated[bool, shared(None, "Print nothing but errors.", ("-q", "--quiet"))] = False
+    json: Annotated[bool, Option(None, "Print the summary as JSON.")] = False
+    quiet: Annotated[bool, Option(None, "Print nothing but errors.", ("-q", "--quiet"))] = False

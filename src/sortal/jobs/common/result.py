@@ -5,7 +5,7 @@ import os
 import tempfile
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Generic
 
@@ -16,6 +16,7 @@ from sortal.errors import InputError
 from sortal.forks import check_polars_answers
 from sortal.jobs.apply.summary import ApplySummary
 from sortal.jobs.common.checks import check_format
+from sortal.jobs.common.mentions import own_texts, respelling_errors, respelt
 from sortal.jobs.common.options import Format, Source
 from sortal.jobs.registry import JOBS
 from sortal.model.protocols import FittedModel, InvertibleModel
@@ -60,7 +61,7 @@ class Model:
     def inverse(self, rows: Any) -> pl.DataFrame:
         """Turn principal components (rows with `dim_1` and so on, or an array) into columns."""
         if not isinstance(self.fitted, InvertibleModel):
-            raise InputError("Only a model that `embed --method pca` made has a way back.")
+            raise InputError("Only a model of principal components has a way back.")
         rows = rows.collect() if isinstance(rows, pl.LazyFrame) else rows
         if hasattr(rows, "columns"):
             rows = np.column_stack([rows[name] for name in self.fitted.adds])
@@ -123,6 +124,7 @@ class Result(Generic[SummaryT]):
         """Turn this result's principal components, or those in `rows`, back into columns."""
         return self.model.inverse(self.rows if rows is None else rows)
 
+    @respelling_errors()
     def save(
         self,
         dir: str | os.PathLike[str] | None = None,
@@ -169,7 +171,7 @@ class Result(Generic[SummaryT]):
         (stage / SUMMARY).write_text(json.dumps(self.summary, indent=1, allow_nan=False) + "\n")
 
     def __repr__(self) -> str:
-        return terminal_view(self.view)
+        return terminal_view(self.view, reworded=partial(respelt, own=own_texts(self.summary)))
 
     def _repr_html_(self) -> str:
         return notebook_view(self.view, self.pictures)

@@ -11,6 +11,7 @@ from sortal.forks import check_polars_answers
 from sortal.jobs.common.checks import check_shared
 from sortal.jobs.common.dataset import Dataset
 from sortal.jobs.common.label_arrays import SharedT, with_arrays_as_columns
+from sortal.jobs.common.mentions import respell_summary
 from sortal.jobs.common.result import Result, check_output
 from sortal.jobs.common.signatures import Fields, takes
 from sortal.jobs.common.ticks import as_questions
@@ -36,6 +37,7 @@ def job(
                 check_output(options.output, options.force)
             with using_threads(options.threads), noting_compilation(not options.quiet):
                 result = body(with_arrays_as_columns(options))
+                respell_summary(result.summary)
                 result = replace(result, format=options.format or result.format)
                 if options.output is not None:
                     result.save(options.output, force=options.force)

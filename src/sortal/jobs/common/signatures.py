@@ -7,6 +7,7 @@ from functools import wraps
 from inspect import Parameter
 from typing import ParamSpec, TypeVar, cast
 
+from sortal.jobs.common.mentions import respelling_errors
 from sortal.jobs.common.options import Declared, declared
 
 Fields = ParamSpec("Fields")
@@ -27,7 +28,8 @@ def takes(
         @wraps(body)
         def function(*args: Fields.args, **kwargs: Fields.kwargs) -> Returned:
             signature.bind(*args, **kwargs)  # its errors do not speak of the dataclass
-            return body(options_type(*args, **kwargs))
+            with respelling_errors([*args, *kwargs.values()]):
+                return body(options_type(*args, **kwargs))
 
         function.__signature__ = signature  # type: ignore[attr-defined]
         return function

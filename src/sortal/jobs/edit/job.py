@@ -88,7 +88,7 @@ def described(
         )
     evidence = ["The verdict and the stability are those of the fit, before the edit."]
     if splits_in(model.grouping.assigner):
-        evidence.append("Where a cut made by --split is less steady, they are that cut's.")
+        evidence.append("Where the cut of a split is less steady, they are that cut's.")
     if model.stability is None:
         model, evidence = _judged(model, sample.values, placed, dataset.seed)
     facts = {"evidence": evidence, "confidence_is": "as before"}

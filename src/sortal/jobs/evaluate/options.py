@@ -3,7 +3,16 @@
 from dataclasses import KW_ONLY, dataclass
 from typing import Annotated
 
-from sortal.jobs.common.options import Data, Option, Outcome, RowWeight, SharedOptions, Truth, Value
+from sortal.jobs.common.options import (
+    ColumnOrCells,
+    Data,
+    Option,
+    Outcome,
+    RowWeight,
+    SharedOptions,
+    Truth,
+    Value,
+)
 
 
 @dataclass(frozen=True)
@@ -11,7 +20,7 @@ class EvaluateOptions(SharedOptions):
     example = "sortal evaluate customers.csv --groups tier"
 
     data: Data
-    groups: Annotated[str, Option("COL", "The column that holds the groups.")]
+    groups: Annotated[ColumnOrCells, Option("COL", "The column that holds the groups.")]
     _: KW_ONLY
     truth: Truth = None
     outcome: Outcome = None

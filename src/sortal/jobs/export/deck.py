@@ -284,9 +284,9 @@ class _Deck:
 
 def _for_an_audience(note: str) -> str:
     """Leave out advice on sortal's options, which only whoever ran it can take."""
-    note = re.sub(r", unless you give --[\w-]+", "", note)
+    note = re.sub(r", unless you give \S*\w", "", note)
     sentences = re.split(r"(?<=\.) ", note)
-    return " ".join(own for own in sentences if not re.search(r"(^| )--[a-z]", own))
+    return " ".join(own for own in sentences if not re.search(r"(^| )(--[a-z]|[a-z_]+=)", own))
 
 
 def _marked(cell: ProfileCell) -> str:

@@ -3,7 +3,17 @@
 from dataclasses import KW_ONLY, dataclass
 from typing import Annotated, Literal
 
-from sortal.jobs.common.options import Data, Dims, Labels, Option, SharedOptions, TextModel, one_of
+from sortal.jobs.common.options import (
+    SHARED_HEADINGS,
+    ColumnOrCells,
+    Data,
+    Dims,
+    Labels,
+    Option,
+    SharedOptions,
+    TextModel,
+    one_of,
+)
 
 ModelKind = Literal["centroid", "linear", "tree", "forest", "boosting", "network"]
 
@@ -11,9 +21,15 @@ ModelKind = Literal["centroid", "linear", "tree", "forest", "boosting", "network
 @dataclass(frozen=True)
 class LearnOptions(SharedOptions):
     example = "sortal learn customers.csv --target kind --labels filled.xlsx"
+    headings = {
+        "The model": ("model", "task", "threshold", "dims", "text_model"),
+        "Testing it": ("time", "group", "random_labels"),
+    } | SHARED_HEADINGS
 
     data: Data
-    target: Annotated[str, Option("COL", "The column to predict; a blank is an unlabelled row.")]
+    target: Annotated[
+        ColumnOrCells, Option("COL", "The column to predict; a blank is an unlabelled row.")
+    ]
     _: KW_ONLY
     labels: Labels = None
     model: Annotated[
@@ -35,7 +51,7 @@ class LearnOptions(SharedOptions):
         ),
     ] = None
     group: Annotated[
-        str | None,
+        ColumnOrCells | None,
         Option(
             "COL", "Test on unseen values of this, or none. Default: an identifier that repeats."
         ),

@@ -3,7 +3,7 @@
 from dataclasses import KW_ONLY, dataclass
 from typing import Annotated
 
-from sortal.jobs.common.options import Data, Labels, Option, SharedOptions, TextModel
+from sortal.jobs.common.options import ColumnOrCells, Data, Labels, Option, SharedOptions, TextModel
 
 
 @dataclass(frozen=True)
@@ -14,10 +14,13 @@ class PickOptions(SharedOptions):
     n: Annotated[int, Option("N", "How many rows to pick.", ("-n", "--n"))]
     _: KW_ONLY
     target: Annotated[
-        str | None, Option("COL", "The labels so far; later rounds turn to where they leave doubt.")
+        ColumnOrCells | None,
+        Option("COL", "The labels so far; later rounds turn to where they leave doubt."),
     ] = None
     labels: Labels = None
-    groups: Annotated[str | None, Option("COL", "Pick evenly from each of these groups.")] = None
+    groups: Annotated[
+        ColumnOrCells | None, Option("COL", "Pick evenly from each of these groups.")
+    ] = None
     by: Annotated[
         str | None, Option("COL", "Make half the picks the rows that are highest in this.")
     ] = None

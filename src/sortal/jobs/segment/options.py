@@ -1,10 +1,10 @@
 """The options of `segment`."""
 
 from dataclasses import KW_ONLY, dataclass
-from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from sortal.jobs.common.options import (
+    SHARED_HEADINGS,
     AsOf,
     Data,
     Dims,
@@ -17,8 +17,6 @@ from sortal.jobs.common.options import (
     TextModel,
     Truth,
     Value,
-    declared,
-    for_log,
     one_of,
 )
 
@@ -43,13 +41,32 @@ KChoice = Literal["elbow", "silhouette", "penalty"]
 StyleChoice = Literal["auto", "remove", "keep"]
 MetricName = Literal["euclidean", "manhattan", "cosine"]
 CovarianceKind = Literal["full", "diag"]
-TUNING = "Tuning the search"
-tuning = partial(Option, heading=TUNING)
+LOG_COLUMNS = ("order", "date", "amount", "quantity", "price")
+TUNING = ("solution", "max_k", "min_size", "weight", "dims", "text_model")
+BY_METHOD = (
+    "method",
+    "choose_k",
+    "penalty",
+    "metric",
+    "eps",
+    "min_samples",
+    "bandwidth",
+    "covariance",
+)
+HEADINGS = {
+    "For a log of purchases": ("as_of", "window", *LOG_COLUMNS),
+    "For a survey": ("row_weight", "response_style"),
+    "Comparing with earlier segments or known classes": ("like", "before", "truth"),
+    "Steering the search": TUNING,
+    "Naming a method": BY_METHOD,
+    "Names from a language model": ("namer", "namer_model"),
+}
 
 
 @dataclass(frozen=True)
 class SegmentOptions(SharedOptions):
     example = "sortal segment customers.csv --outcome churned --value revenue"
+    headings = HEADINGS | SHARED_HEADINGS
 
     data: Data
     k: Annotated[
@@ -78,61 +95,57 @@ class SegmentOptions(SharedOptions):
     ] = None
     namer_model: Annotated[str | None, Option("NAME", "With --namer: the model to ask.")] = None
     solution: Annotated[
-        str | None, tuning("ID", "Take this runner-up of the automatic search, such as B.")
+        str | None, Option("ID", "Take this runner-up of the automatic search, such as B.")
     ] = None
-    max_k: Annotated[int | None, tuning("N", "The most segments.")] = None
+    max_k: Annotated[int | None, Option("N", "The most segments.")] = None
     min_size: Annotated[
-        float | None, tuning("N", "The least rows in a segment, or below 1 the least share.")
+        float | None, Option("N", "The least rows in a segment, or below 1 the least share.")
     ] = None
-    weight: Annotated[Pairs, tuning("COL=W", "Count a column W times as much.")] = None
+    weight: Annotated[Pairs, Option("COL=W", "Count a column W times as much.")] = None
     response_style: Annotated[
         StyleChoice | None,
-        tuning("HOW", f"How high people tick on a battery: {one_of(StyleChoice)}. Default: auto."),
+        Option("HOW", f"How high people tick on a battery: {one_of(StyleChoice)}. Default: auto."),
     ] = None
     choose_k: Annotated[
-        KChoice | None, tuning("HOW", f"By {one_of(KChoice)}; alone, it means k-means.")
+        KChoice | None, Option("HOW", f"By {one_of(KChoice)}; alone, it means k-means.")
     ] = None
     penalty: Annotated[
-        float | None, tuning("SHARE", "The charge for each segment, of the total spread.")
+        float | None, Option("SHARE", "The charge for each segment, of the total spread.")
     ] = None
     metric: Annotated[
-        MetricName | None, tuning("NAME", f"{one_of(MetricName)}, on the scaled columns.")
+        MetricName | None, Option("NAME", f"{one_of(MetricName)}, on the scaled columns.")
     ] = None
     eps: Annotated[
-        float | str | None, tuning("RADIUS", "For dbscan, on the scaled columns. Default: auto.")
+        float | str | None, Option("RADIUS", "For dbscan, on the scaled columns. Default: auto.")
     ] = None
     min_samples: Annotated[
-        int | None, tuning("N", "For dbscan and hdbscan: the rows that make a place dense.")
+        int | None, Option("N", "For dbscan and hdbscan: the rows that make a place dense.")
     ] = None
     bandwidth: Annotated[
-        float | None, tuning("RADIUS", "For meanshift, on the scaled columns.")
+        float | None, Option("RADIUS", "For meanshift, on the scaled columns.")
     ] = None
     covariance: Annotated[
-        CovarianceKind | None, tuning("KIND", f"For gmm: {one_of(CovarianceKind)}.")
+        CovarianceKind | None, Option("KIND", f"For gmm: {one_of(CovarianceKind)}.")
     ] = None
     dims: Dims = None
     text_model: TextModel = None
     as_of: AsOf = None
     window: Annotated[
-        object, for_log("LENGTH", "With --per: the period, such as 90d or 12m. Default: all.")
+        object, Option("LENGTH", "With --per: the period, such as 90d or 12m. Default: all.")
     ] = None
-    order: Annotated[str | None, for_log("COL", "With --per: the order's number.")] = None
-    date: Annotated[str | None, for_log("COL", "With --per: the order's date.")] = None
-    amount: Annotated[str | None, for_log("COL", "With --per: a line's amount.")] = None
-    quantity: Annotated[str | None, for_log("COL", "With --per: a line's quantity.")] = None
-    price: Annotated[str | None, for_log("COL", "With --per: the price of one unit.")] = None
+    order: Annotated[str | None, Option("COL", "With --per: the order's number.")] = None
+    date: Annotated[str | None, Option("COL", "With --per: the order's date.")] = None
+    amount: Annotated[str | None, Option("COL", "With --per: a line's amount.")] = None
+    quantity: Annotated[str | None, Option("COL", "With --per: a line's quantity.")] = None
+    price: Annotated[str | None, Option("COL", "With --per: the price of one unit.")] = None
 
     @property
     def for_search(self) -> dict[str, Any]:
         """Those given that steer the search, and that a model therefore remembers."""
-        tuned = (field.name for field in declared(type(self)) if field.option.heading == TUNING)
-        values = {
-            name: getattr(self, name) for name in ("method", "k", "dims", "text_model", *tuned)
-        }
+        steering = ("k", "response_style", *BY_METHOD, *TUNING)
+        values = {name: getattr(self, name) for name in steering}
         return {name: value for name, value in values.items() if value is not None}
 
     @property
     def log_columns(self) -> dict[str, str | None]:
-        return {
-            part: getattr(self, part) for part in ("order", "date", "amount", "quantity", "price")
-        }
+        return {part: getattr(self, part) for part in LOG_COLUMNS}

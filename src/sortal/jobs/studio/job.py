@@ -50,4 +50,4 @@ def listener(port: int) -> socket.socket:
         return socket.create_server((HOST, port))
     except OSError as error:
         why = os.strerror(error.errno or 0)
-        raise InputError(f"Port {port} cannot be used: {why}. Give --port another.") from None
+        raise InputError(f"Port {port} cannot be used: {why}. Give another to --port.") from None

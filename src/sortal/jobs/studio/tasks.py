@@ -14,6 +14,7 @@ from contextlib import suppress
 from contextvars import ContextVar
 from typing import Any, Generic, TypeVar
 
+from sortal.jobs.common.mentions import as_flag, spelling
 from sortal.progress import listening
 
 Value = TypeVar("Value")
@@ -61,7 +62,7 @@ class BackgroundTask(Generic[Value]):
         _running.set(self)
         with suppress(InvalidStateError):  # it was cancelled meanwhile
             try:
-                with listening(self._hear):
+                with listening(self._hear), spelling(as_flag):
                     self.future.set_result(work())
             except Exception as error:
                 self.future.set_exception(error)

@@ -3,7 +3,14 @@
 from dataclasses import KW_ONLY, dataclass
 from typing import TYPE_CHECKING, Annotated
 
-from sortal.jobs.common.options import Data, Option, SharedOptions, Source
+from sortal.jobs.common.options import (
+    SHARED_HEADINGS,
+    ColumnOrCells,
+    Data,
+    Option,
+    SharedOptions,
+    Source,
+)
 from sortal.table.values.names import Names
 
 if TYPE_CHECKING:
@@ -14,9 +21,12 @@ if TYPE_CHECKING:
 class TrialOptions(SharedOptions):
     example = "sortal trial results.csv --groups segment --arm offer --outcome bought"
     hidden = ("use", "ignore", "show_ids")
+    headings = {"Planning a wave": ("plan", "arms", "lift", "baseline", "next")} | SHARED_HEADINGS
 
     data: Data
-    groups: Annotated[str | None, Option("COL", "The column that holds the segments.")] = None
+    groups: Annotated[
+        ColumnOrCells | None, Option("COL", "The column that holds the segments.")
+    ] = None
     arm: Annotated[str | None, Option("COL", "What each row got.")] = None
     outcome: Annotated[str | None, Option("COL", "What came of it: yes or no, or an amount.")] = (
         None
