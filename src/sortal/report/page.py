@@ -9,6 +9,7 @@ from typing import Any
 
 from sortal.explain import formatting
 from sortal.report import charts, wording
+from sortal.report.pictures import Pictures
 from sortal.report.view import View
 from sortal.summaries.job import Summary
 
@@ -17,18 +18,18 @@ MAX_COLUMNS = 600
 _HEADING = re.compile(r'<h2(?: data-short="(?P<short>[^"]*)")?>(?P<words>.*?)</h2>', re.DOTALL)
 
 
-def page(view: View[Summary], pictures: dict[str, Any]) -> str:
+def page(view: View[Summary], pictures: Pictures) -> str:
     return _render(view, pictures, plotly=plotly_source())
 
 
-def notebook_view(view: View[Summary], pictures: dict[str, Any]) -> str:
+def notebook_view(view: View[Summary], pictures: Pictures) -> str:
     """The report without its charts, which would add megabytes to a notebook for each result."""
     source = html.escape(_render(view, pictures, plotly=None))
     look = "box-sizing:border-box;width:100%;height:640px;border:1px solid #e1e5ea"
     return f'<iframe sandbox srcdoc="{source}" style="{look}"></iframe>'
 
 
-def _render(view: View[Summary], pictures: dict[str, Any], plotly: str | None) -> str:
+def _render(view: View[Summary], pictures: Pictures, plotly: str | None) -> str:
     template = environment().get_template(view.template)
     return template.render(s=view.for_template(), view=view, pictures=pictures, plotly=plotly)
 

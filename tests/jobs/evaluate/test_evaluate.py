@@ -1,4 +1,5 @@
 import json
+from unittest.mock import Mock
 
 import numpy as np
 import polars as pl
@@ -7,6 +8,7 @@ from sklearn.metrics import adjusted_rand_score, silhouette_samples
 from sklearn.preprocessing import scale
 
 import sortal
+from sortal.jobs.common.groups import describe
 
 
 @pytest.fixture(scope="module")
@@ -17,6 +19,17 @@ def table():
     return pl.DataFrame(
         {"x": points[:, 0], "y": points[:, 1], "kind": kind, "dice": rng.choice(list("abc"), 400)}
     )
+
+
+def test_the_map_is_drawn_only_once_a_report_is_wanted(monkeypatch, tmp_path):
+    drawn = Mock(wraps=describe.clearest_map)
+    monkeypatch.setattr(describe, "clearest_map", drawn)
+    table = {"spend": [1, 2, 3, 91, 92, 90], "tier": ["low"] * 3 + ["top"] * 3}
+    result = sortal.evaluate(table, groups="tier")
+    assert (len(result.rows), result.summary["k"], drawn.call_count) == (6, 2, 0)
+    result.save(tmp_path / "first")
+    result.save(tmp_path / "second")
+    assert drawn.call_count == 1
 
 
 def test_real_groups_are_natural_with_scikit_learns_silhouettes(table, tmp_path):

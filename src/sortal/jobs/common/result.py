@@ -22,6 +22,7 @@ from sortal.jobs.registry import JOBS
 from sortal.model.protocols import FittedModel, InvertibleModel
 from sortal.model.segments import SegmentModel
 from sortal.report.page import notebook_view, page
+from sortal.report.pictures import Pictures
 from sortal.report.terminal import terminal_view
 from sortal.report.view import SummaryT, View
 from sortal.store.folder import (
@@ -78,7 +79,7 @@ class Result(Generic[SummaryT]):
     table: Table
     view: View[SummaryT]
     fitted: FittedModel | None
-    pictures: dict[str, Any]  # plain data that only the report needs
+    pictures: Pictures
     inputs: tuple[str, ...]
     format: str
     attachments: dict[str, Table] = field(default_factory=dict)

@@ -16,6 +16,7 @@ from sortal.jobs.common.result import Result, check_output
 from sortal.jobs.common.signatures import Fields, takes
 from sortal.jobs.common.ticks import as_questions
 from sortal.model.protocols import FittedModel
+from sortal.report.pictures import Pictures
 from sortal.report.view import SummaryT, View
 from sortal.table.blocks.table import Table
 from sortal.table.values.names import find_all
@@ -55,6 +56,7 @@ def result_of(
     fitted: FittedModel | None = None,
     **pictures: Any,
 ) -> Result[SummaryT]:
+    """A picture that takes time is given as a function, which only a report will call."""
     index = dataset.index_of(rows)
     rows = dataset.as_written(rows)
     if ticks := dataset.ticks:
@@ -64,4 +66,4 @@ def result_of(
         added = [name for name in rows.schema if name not in (*dataset.table.schema, *keep)]
         rows = rows.select(keep + added)
     usual_format = dataset.read_report.format if rows.runner.is_in_memory else "parquet"
-    return Result(rows, view, fitted, pictures, dataset.paths, usual_format, index=index)
+    return Result(rows, view, fitted, Pictures(pictures), dataset.paths, usual_format, index=index)

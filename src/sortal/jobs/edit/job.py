@@ -26,6 +26,7 @@ from sortal.jobs.segment.summariser import SegmentSummariser
 from sortal.jobs.segment.summary import SegmentSummary
 from sortal.model.assigners import splits_in
 from sortal.model.segments import SegmentModel
+from sortal.report.pictures import Pictures
 from sortal.table.blocks.table import Table
 from sortal.table.values.columns import Values
 from sortal.table.values.legends import ROWS
@@ -137,4 +138,6 @@ def _model_alone(model: SegmentModel, paths: tuple[str, ...]) -> Result[ModelSum
             "Give the data too for a full report."
         ],
     }
-    return Result(Table.of(pl.DataFrame(segments)), ModelView(summary), model, {}, paths, "csv")
+    return Result(
+        Table.of(pl.DataFrame(segments)), ModelView(summary), model, Pictures({}), paths, "csv"
+    )

@@ -1,6 +1,7 @@
 """The part of a summary and report that describes groups, wherever they came from."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, NamedTuple, cast
 
 import numpy as np
@@ -10,7 +11,7 @@ from sortal.compute.runtime.arrays import Array
 from sortal.explain.examples import middle_value, typical_rows
 from sortal.explain.formatting import any_of
 from sortal.explain.profile import Bins, Profile
-from sortal.explain.projection import clearest_map
+from sortal.explain.projection import MAP_ROWS, clearest_map
 from sortal.explain.segments.answers import answer_shares
 from sortal.explain.segments.contrasts import Contrast, contrasts
 from sortal.explain.segments.descriptions import SegmentDescription, measure, segment_entry
@@ -88,8 +89,6 @@ def describe_groups(
     shown = [column for column in roles.telling if column.kind == "text"]
     shown += [roles[name].column for name in used_first[:TYPICAL_COLUMNS]]
     encoder = replace(groups.encoder.source or groups.encoder, projection=None, centre=None)
-    matrix = np.nan_to_num(encoder.encode(sample.values, slice(SHOWN_ROWS)))
-    segments = groups.segments[:SHOWN_ROWS]
     schema = pl.Schema({**rows.schema, **dataset.written_types})
     cells = _rule_cells(groups.descriptions, dataset)
     entries = [
@@ -100,10 +99,11 @@ def describe_groups(
         | {"results": []}
         for at, (head, description) in enumerate(zip(heads, groups.descriptions, strict=True))
     ]
-    for at, entry in enumerate(entries if dataset.gate.is_open else ()):
-        entry["typical_rows"] = typical_rows(
-            matrix, segments == at, sample, shown, dataset.shown_ids
-        )
+    if dataset.gate.is_open:
+        matrix = np.nan_to_num(encoder.encode(sample.values, slice(SHOWN_ROWS)))
+        for at, entry in enumerate(entries):
+            members = groups.segments[:SHOWN_ROWS] == at
+            entry["typical_rows"] = typical_rows(matrix, members, sample, shown, dataset.shown_ids)
     for entry in entries:
         entry["gist"] = gist(str(entry["sentence"]))
     facts: GroupFacts[Any] = {
@@ -127,10 +127,17 @@ def describe_groups(
     for at, segment in enumerate(facts["segments"]):
         segment["results"] += outcome_highlights(by_name, segment["outcomes"], at, facts["value"])
     facts["findings"] = findings(facts, dataset.noun)
-    plane = clearest_map(encoder, matrix, sample.values, segments, dataset.seed)
-    plane["rows"] = sample.positions[plane["at"]].tolist()
-    drawn = distributions([by_name[name] for name in used_first])
-    return DescribedGroups(facts, {"distributions": drawn, "map": plane})
+    pictures = {
+        "distributions": partial(distributions, [by_name[name] for name in used_first]),
+        "map": partial(_map, encoder, sample, groups.segments, dataset.seed),
+    }
+    return DescribedGroups(facts, pictures)
+
+
+def _map(encoder: Encoder, sample: Sample, segments: Array, seed: int) -> dict[str, Any]:
+    matrix = encoder.encode(sample.values, slice(MAP_ROWS))
+    plane = clearest_map(encoder, matrix, sample.values, segments, seed)
+    return plane | {"rows": sample.positions[plane["at"]].tolist()}
 
 
 def _parts(roles: Roles, value: tuple[str, ...]) -> dict[str, Part]:
