@@ -125,10 +125,11 @@ def _edges(known: Array) -> Array:
     """Return the top of each bin but the last."""
     if not len(known):
         return np.zeros(1)
-    edges = np.quantile(known, np.linspace(0, 1, BINS + 1)[1:-1], method="lower")
+    known = np.sort(known)  # which is vectorised, and so quicker than np.quantile
+    edges = known[((len(known) - 1) * np.linspace(0, 1, BINS + 1)[1:-1]).astype(int)]
     # A value that most rows share needs a bin of its own, or a move below it would not be seen.
     common = np.unique(edges[1:][edges[1:] == edges[:-1]])
-    below = np.nextafter(common[common > known.min()], -np.inf)
+    below = np.nextafter(common[common > known[0]], -np.inf)
     return np.unique(np.r_[edges, below])
 
 

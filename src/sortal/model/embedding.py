@@ -11,7 +11,7 @@ from sortal.model.baseline import Baseline
 from sortal.table.encoding.encoder import Encoder
 from sortal.table.encoding.text import Tokens
 from sortal.table.values.baskets import ItemCoding
-from sortal.table.values.columns import Column, values_of
+from sortal.table.values.columns import Column, Values, values_of
 from sortal.table.values.read_options import ParseLocale
 from sortal.vectors.landmarks import LandmarkMap
 
@@ -46,7 +46,10 @@ class EmbedModel:
         return self.encoder.columns
 
     def apply(self, block: pl.DataFrame) -> pl.DataFrame:
-        matrix = self.encoder.encode(values_of(self.columns, block))
+        return self.added(values_of(self.columns, block))
+
+    def added(self, values: Values) -> pl.DataFrame:
+        matrix = self.encoder.encode(values)
         vectors = self.landmarks.place(matrix).astype(np.float32) if self.landmarks else matrix
         return pl.DataFrame(vectors, self.adds, orient="row")
 

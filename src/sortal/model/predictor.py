@@ -11,7 +11,7 @@ from sortal.compute.runtime.parallel import cut_every
 from sortal.model.baseline import Baseline
 from sortal.supervised.plain import ArrayPredictor, softmax, temperature_scaled
 from sortal.table.encoding.encoder import Encoder
-from sortal.table.values.columns import Column, Values, values_of
+from sortal.table.values.columns import Column, Values
 from sortal.table.values.names import distinct
 from sortal.table.values.read_options import ParseLocale
 
@@ -110,11 +110,10 @@ class PredictorModel:
         matrices = (side_by_side(encoders, values, rows) for rows in cuts)
         return np.concatenate([self.plain.scores(matrix) for matrix in matrices])
 
-    def apply(self, block: pl.DataFrame, doubt: Array | None = None) -> pl.DataFrame:
+    def added(self, values: Values, doubt: Array | None = None) -> pl.DataFrame:
         """New rows have no label to doubt, and so `label_doubt` is blank unless it is given."""
-        values, answer = values_of(self.columns, block), self.answer
-        scores = self.scores(values)
-        doubt = np.full(block.height, np.nan) if doubt is None else doubt.round(4)
+        scores, answer = self.scores(values), self.answer
+        doubt = np.full(len(scores), np.nan) if doubt is None else doubt.round(4)
         doubts = pl.Series(doubt, nan_to_null=True)
         columns: list[pl.Series | Array]
         if isinstance(answer, Interval):

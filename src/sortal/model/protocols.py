@@ -8,7 +8,7 @@ from sortal.compute.runtime.arrays import Array
 from sortal.model.baseline import Baseline
 from sortal.table.purchases.rollup import RollUp
 from sortal.table.values.baskets import ItemCoding
-from sortal.table.values.columns import Column
+from sortal.table.values.columns import Column, Values
 from sortal.table.values.read_options import ParseLocale
 
 
@@ -44,7 +44,7 @@ class TableModel(FittedModel, Protocol):
 class RowModel(TableModel, Protocol):
     """A model that needs nothing but a row's own cells."""
 
-    def apply(self, block: pl.DataFrame) -> pl.DataFrame: ...
+    def added(self, values: Values) -> pl.DataFrame: ...
 
 
 class BasketModel(FittedModel, Protocol):

@@ -150,7 +150,9 @@ class SegmentModel:
 
     def apply(self, block: pl.DataFrame) -> pl.DataFrame:
         """Return the columns to add to a block."""
-        values = values_of(self.columns, block)
+        return self.added(values_of(self.columns, block))
+
+    def added(self, values: Values) -> pl.DataFrame:
         placed, certainty = self.place(values), self.certainty
         noise = placed.segment == NOISE
         position = pl.Series(placed.segment).set(pl.Series(noise), None)

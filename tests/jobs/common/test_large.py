@@ -34,6 +34,7 @@ def _small_blocks(monkeypatch):
     monkeypatch.setattr("sortal.table.blocks.table.BLOCK_ROWS", (1_500, 1_500))
     monkeypatch.setattr("sortal.table.blocks.table.SHUFFLE_BLOCKS", 2)
     monkeypatch.setattr(runners, "BATCH_BLOCKS", 2)
+    monkeypatch.setattr("sortal.table.blocks.table.SUMMED_BLOCKS", 3)
 
 
 @pytest.fixture(params=["streamed", "cluster"])

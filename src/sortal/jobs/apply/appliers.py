@@ -1,13 +1,10 @@
 """How each sort of model is used on new rows. A job that needs more subclasses one of these."""
 
 from abc import ABC, abstractmethod
-from collections import Counter
-from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import ClassVar, Generic, NamedTuple, TypeVar
 
-import numpy as np
 import polars as pl
 
 from sortal.compute.runtime.arrays import Array
@@ -16,20 +13,21 @@ from sortal.explain.drift import drift
 from sortal.explain.formatting import counted
 from sortal.jobs.apply.moving_dates import Rewind, rewound
 from sortal.jobs.apply.options import ApplyOptions
+from sortal.jobs.apply.scoring import BlockScorer, Tally, scored
 from sortal.jobs.apply.summary import AppliedFacts
 from sortal.jobs.apply.view import ApplyView
 from sortal.jobs.common.align import dataset_for_model, spelling_in
 from sortal.jobs.common.baskets import BasketForm, basket_rows, baskets_for
 from sortal.jobs.common.dataset import Dataset
 from sortal.jobs.common.encoding import used_for
-from sortal.model.baseline import Baseline, ColumnHistogram
+from sortal.model.baseline import Baseline
 from sortal.model.protocols import BasketModel, FittedModel, RowModel, TableModel
 from sortal.summaries.columns import ColumnEntry
 from sortal.summaries.drift import Drift
 from sortal.table.blocks.table import Table
 from sortal.table.sampling.sample import survey
 from sortal.table.schema.infer import SURVEY_ROWS
-from sortal.table.values.columns import Column
+from sortal.table.values.columns import Column, Values
 
 FEW_ROWS = 20  # in fewer, a column of unreadable cells may be bad luck and not the wrong column
 FittedT = TypeVar("FittedT", bound=FittedModel)
@@ -42,18 +40,6 @@ class Applied(NamedTuple):
     rows: Table
     facts: AppliedFacts
     columns: list[ColumnEntry]
-
-
-class BlockScorer(NamedTuple):
-    add: Callable[[pl.DataFrame], pl.DataFrame]
-    names: dict[str, str]  # the data's spelling of each column that `add` needs
-    paths: tuple[str, ...] = ()  # of other files that were read for it
-
-    def in_model_terms(self, block: pl.DataFrame) -> pl.DataFrame:
-        return pl.DataFrame({ours: block[theirs] for ours, theirs in self.names.items()})
-
-    def added(self, block: pl.DataFrame) -> pl.DataFrame:
-        return self.add(self.in_model_terms(block))
 
 
 class RowCounts(NamedTuple):
@@ -99,13 +85,15 @@ class TableApplier(Applier[TableModelT]):
         fitted, options = self.fitted, self.options
         dataset = dataset_for_model(options.data, options, fitted, options.as_of)
         names = {column.name: _counterpart(column, dataset) for column in fitted.columns}
-        columns = [replace(column, name=names[column.name]) for column in fitted.columns]
-        entries = _column_entries(columns, dataset, notes)
         scorer = self.scorer(dataset, names, notes)
-        rows = dataset.rows_with(scorer.added, fitted.adds, "Placing the rows")
+        rows, tally = scored(dataset, fitted, scorer, "Placing the rows")
+        entries = [
+            _column_entry(replace(column, name=names[column.name]), tally, at, notes)
+            for at, column in enumerate(fitted.columns)
+        ]
         facts, sizes, far = self.summarise(dataset, rows, scorer)
         if baseline := fitted.baseline:
-            found = _drift(baseline, dataset.table, names, sizes, far)
+            found = drift(baseline, tally.counts(baseline), sizes, far)
             facts["drift"] = self._but_for_time(found, baseline, dataset, scorer)
         return Applied(dataset.with_paths(scorer.paths), rows, facts, entries)
 
@@ -121,45 +109,20 @@ class TableApplier(Applier[TableModelT]):
         if not (rewinds := [rewind for own in dated if (rewind := Rewind.of(own, some))]):
             return found
         earlier = dataset.with_table(table.transform(partial(rewound, rewinds, scorer.names)))
-        rows = earlier.rows_with(scorer.added, self.fitted.adds, "Allowing for time")
+        rows, tally = scored(earlier, self.fitted, scorer, "Allowing for time")
         _, sizes, far = self.summarise(earlier, rows, scorer)
         moved = {rewind.column.name for rewind in rewinds}
-        found = _drift(baseline, earlier.table, scorer.names, sizes, far, moved)
+        found = drift(baseline, tally.counts(baseline, moved), sizes, far)
         return {**found, "moved_on": sorted(moved)}
 
 
 class RowApplier(TableApplier[RowModelT]):
     def scorer(self, dataset: Dataset, names: dict[str, str], notes: list[str]) -> BlockScorer:
-        return BlockScorer(self.fitted.apply, names)
+        return BlockScorer(partial(_added_by, self.fitted), names)
 
 
-def _drift(
-    baseline: Baseline,
-    table: Table,
-    names: dict[str, str],
-    sizes: Array | None,
-    far: int | None,
-    moved_on: Collection[str] = (),
-) -> Drift:
-    """Of the dates that have `moved_on`, only the share of blanks is compared."""
-    histograms = baseline.histograms
-    total = table.select(names.values()).total(partial(_bin_counts, histograms, names))
-    counts = np.split(total, np.cumsum([len(histogram.counts) for histogram in histograms])[:-1])
-    for at, histogram in enumerate(histograms):
-        if histogram.column.name in moved_on:
-            old, new = histogram.counts[:-1], counts[at]
-            counts[at] = np.append(old * (new[:-1].sum() / old.sum()), new[-1])
-    return drift(baseline, counts, sizes, far)
-
-
-def _bin_counts(
-    histograms: tuple[ColumnHistogram, ...], names: dict[str, str], block: pl.DataFrame
-) -> Array:
-    def count(histogram: ColumnHistogram) -> Array:
-        column = replace(histogram.column, name=names[histogram.column.name])
-        return histogram.count(column.values(block))
-
-    return np.concatenate([count(histogram) for histogram in histograms])
+def _added_by(fitted: RowModel, block: pl.DataFrame, values: Values) -> pl.DataFrame:
+    return fitted.added(values)
 
 
 def _counterpart(column: Column, dataset: Dataset) -> str:
@@ -171,40 +134,19 @@ def _counterpart(column: Column, dataset: Dataset) -> str:
     return name
 
 
-def _column_entries(columns: list[Column], dataset: Dataset, notes: list[str]) -> list[ColumnEntry]:
-    """Say how each column was used, and count the blanks and values that the model has not met."""
-    counts = dataset.table.select(column.name for column in columns).total(
-        partial(_odd_cells, columns)
-    )
-    entries = []
-    for column in columns:
-        blank, new = counts[column.name, "blank"], counts[column.name, "new"]
-        unread = counts[column.name, "unread"]
-        if unread >= FEW_ROWS and unread > len(dataset.table) - blank:
-            raise InputError(
-                f"The model takes {column.name} for a {column.kind}, but here most cells that are "
-                "filled hold something else."
-            )
-        entry = used_for(column, "used by the model")
-        entries.append(entry | {"blank_rows": blank, "new_value_rows": new})
-        if new:
-            notes.append(
-                f"{column.name}: {counted(new, 'row')} with a new or rare category, "
-                "placed by the other columns."
-            )
-        if blank:
-            notes.append(f"{column.name}: {counted(blank, 'blank row')}, placed all the same.")
-    return entries
-
-
-def _odd_cells(columns: list[Column], block: pl.DataFrame) -> Counter[tuple[str, str]]:
-    counts = Counter[tuple[str, str]]()
-    for column in columns:
-        values = column.values(block)
-        cells, blank = block[column.name], column.is_blank(values)
-        counts[column.name, "blank"] = int(blank.sum())
-        if column.is_category:
-            counts[column.name, "new"] = int((values == column.other).sum())
-        elif cells.dtype == pl.String and column.is_measure:
-            counts[column.name, "unread"] = int(blank.sum()) - cells.null_count()
-    return counts
+def _column_entry(column: Column, tally: Tally, at: int, notes: list[str]) -> ColumnEntry:
+    """Say how a column was used, with its blanks and the values that the model has not met."""
+    blank, new, unread = tally.odd_cells[at].tolist()
+    if unread >= FEW_ROWS and unread > tally.rows - blank:
+        raise InputError(
+            f"The model takes {column.name} for a {column.kind}, but here most cells that are "
+            "filled hold something else."
+        )
+    if new:
+        notes.append(
+            f"{column.name}: {counted(new, 'row')} with a new or rare category, "
+            "placed by the other columns."
+        )
+    if blank:
+        notes.append(f"{column.name}: {counted(blank, 'blank row')}, placed all the same.")
+    return used_for(column, "used by the model") | {"blank_rows": blank, "new_value_rows": new}

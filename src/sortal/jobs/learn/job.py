@@ -26,6 +26,7 @@ from sortal.learning.model_selection import FittedPredictor, inverse_temperature
 from sortal.model.predictor import Classes, Interval, PredictorModel
 from sortal.supervised import scoring
 from sortal.supervised.fitting import MODELS
+from sortal.table.values.columns import values_of
 
 RESIDUALS = 1_500
 
@@ -141,4 +142,4 @@ def _predicted(
     inside = (start <= positions) & (positions < start + block.height)
     doubt = np.full(block.height, np.nan)
     doubt[positions[inside] - start] = doubts[inside]
-    return fitted.apply(block, doubt)
+    return fitted.added(values_of(fitted.columns, block), doubt)

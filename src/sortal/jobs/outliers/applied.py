@@ -10,7 +10,8 @@ import polars as pl
 from sortal.compute.runtime.arrays import Array
 from sortal.detection.reasons import constant_value
 from sortal.explain.formatting import counted
-from sortal.jobs.apply.appliers import BlockScorer, RowCounts, TableApplier
+from sortal.jobs.apply.appliers import RowCounts, TableApplier
+from sortal.jobs.apply.scoring import BlockScorer
 from sortal.jobs.apply.view import ApplyView
 from sortal.jobs.common.align import expecting, spelling_in, with_names
 from sortal.jobs.common.checks import read_options

@@ -113,12 +113,14 @@ def _with_thresholds(
     dataset: Dataset, judge: RowJudge, sample: Sample, top: int | None
 ) -> tuple[RowJudge, Array]:
     """Return the finished judge, and its scores for the sample."""
-    model, scores = judge.model, judge.scores(sample.frame)
+    model, scores = judge.model, judge.scores(sample.frame, sample.values)
     threshold = fit.threshold_of(model, sample.values, scores)
     checks = _cell_checks(dataset, model, threshold)
     share = 0 if top else fit.unusual_share(model, sample.values, scores, Settings(dataset.seed))
     scores = checks.raised(scores, sample.values, sample.frame)
     judge = judge.with_model(threshold=threshold, checks=checks)
+    if len(sample) == len(dataset.table):
+        judge = replace(judge, known_scores=scores[np.argsort(sample.positions)])
     if top:
         judge = top_only(judge, dataset.table, top)
     threshold, count = judge.model.threshold, len(dataset.table)

@@ -15,7 +15,7 @@ from sortal.jobs.outliers.summary import OutlierFacts, UnusualRow
 from sortal.model.customer_baseline import Expected, merged
 from sortal.model.outliers import OutlierModel
 from sortal.table.blocks.table import Table
-from sortal.table.values.columns import values_of
+from sortal.table.values.columns import Values, values_of
 
 MAX_ROWS_LISTED = 50
 
@@ -28,6 +28,7 @@ class RowJudge:
     history: pl.DataFrame | None = None
     is_own_history: bool = False
     last_tie: int | None = None
+    known_scores: Array | None = None  # of all rows, where they were all in the sample
 
     def with_model(self, **changes: Any) -> "RowJudge":
         return replace(self, model=replace(self.model, **changes))
@@ -37,12 +38,12 @@ class RowJudge:
         assert customer_baseline
         return customer_baseline.expected(encoder, block, self.history, self.is_own_history)
 
-    def scores(self, block: pl.DataFrame) -> Array:
+    def scores(self, block: pl.DataFrame, values: Values | None = None) -> Array:
         model = self.model
         if model.customer_baseline:
             surprises = self._expected(block).surprises
             return model.checks.raised(surprises.sum(axis=1).round(6), {}, block)
-        values = values_of(model.columns, block)
+        values = values or values_of(model.columns, block)
         return model.checks.raised(model.scores(values), values, block)
 
     def reasons(self, block: pl.DataFrame, in_full: bool = False) -> list[str]:
@@ -56,8 +57,14 @@ class RowJudge:
             texts = reasons(self.model, values, cells)
         return with_changes(texts, self.model.checks.flagging, block, in_full)
 
-    def __call__(self, block: pl.DataFrame, start: int = 0) -> pl.DataFrame:
-        scores, threshold = self.scores(block), self.model.threshold
+    def __call__(
+        self, block: pl.DataFrame, values: Values | None = None, start: int = 0
+    ) -> pl.DataFrame:
+        if self.known_scores is None:
+            scores = self.scores(block, values)
+        else:
+            scores = self.known_scores[start : start + block.height]
+        threshold = self.model.threshold
         flagged = scores > threshold
         if self.last_tie is not None:
             flagged |= (scores == threshold) & (start + np.arange(len(scores)) <= self.last_tie)

@@ -9,7 +9,8 @@ import polars as pl
 from sortal.compute.runtime.arrays import Array
 from sortal.errors import InputError
 from sortal.explain.formatting import counted
-from sortal.jobs.apply.appliers import Applied, BlockScorer, RowApplier, RowCounts
+from sortal.jobs.apply.appliers import Applied, RowApplier, RowCounts
+from sortal.jobs.apply.scoring import BlockScorer
 from sortal.jobs.apply.summary import AppliedFacts
 from sortal.jobs.apply.view import ApplyView
 from sortal.jobs.common.dataset import Dataset

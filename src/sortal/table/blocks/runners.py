@@ -3,8 +3,9 @@
 import weakref
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterator, Sequence
-from functools import cache, partial
-from operator import itemgetter
+from functools import cache, partial, reduce
+from itertools import islice
+from operator import add, itemgetter
 from typing import Any, NamedTuple
 
 import polars as pl
@@ -41,6 +42,11 @@ class Runner:
     def run(self, tasks: Sequence[Task]) -> Iterator[Any]:
         """Yield each task's result, in order."""
         return self._in_windows(self._result, tasks)
+
+    def sums(self, runs: Sequence[Sequence[Task]]) -> Iterator[Any]:
+        """Yield the sum of each run's results, in order."""
+        results = self.run([task for run in runs for task in run])
+        return (reduce(add, islice(results, len(run))) for run in runs)
 
     def make(self, tasks: Sequence[Task], count: int = 1) -> Iterator[TaskOutput]:
         """Keep the tasks' frames as new blocks.
@@ -142,6 +148,11 @@ class DaskRunner(Runner):
             futures += self._submitted(tasks[following : following + 1])
             yield futures.popleft().result()
 
+    def sums(self, runs: Sequence[Sequence[Task]]) -> Iterator[Any]:
+        sums = deque(self._submitted([(_sum, self._submitted(run))])[0] for run in runs)
+        while sums:
+            yield sums.popleft().result()
+
     def make(self, tasks: Sequence[Task], count: int = 1) -> Iterator[TaskOutput]:
         results = self._placed(tasks)
         blocks = [
@@ -202,6 +213,10 @@ def _register_sizeof() -> None:
 def _frames_and_note(result: Any) -> tuple[list[pl.DataFrame], Any]:
     frames, note = result if isinstance(result, tuple) else (result, None)
     return (frames if isinstance(frames, list) else [frames]), note
+
+
+def _sum(*results: Any) -> Any:
+    return reduce(add, results)
 
 
 def _frame_at(index: int, result: Any) -> pl.DataFrame:

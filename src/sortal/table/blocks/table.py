@@ -21,6 +21,7 @@ Result = TypeVar("Result")
 BLOCK_ROWS = (16_384, 131_072)  # least and most
 BLOCK_CELLS = (2_000_000, 16_000_000)
 ENOUGH_BLOCKS = 32  # to keep the threads busy
+SUMMED_BLOCKS = 16  # whose results are added up where they lie; alike for all runners, for rounding
 SHUFFLE_BLOCKS = 8  # that one task of a shuffle splits, so as not to make too many small frames
 
 
@@ -96,7 +97,9 @@ class Table:
 
     def total(self, function: Callable[..., Result], step: str | None = None) -> Result:
         """Return the blocks' results added up, in block order."""
-        return reduce(add, self.map(function, step))
+        tasks = self._tasks(function, numbered=False)
+        runs = [tasks[cut] for cut in cut_every(len(tasks), SUMMED_BLOCKS)]
+        return reduce(add, _announced(self.runner.sums(runs), len(runs), step))
 
     def transform(
         self, function: Callable[..., pl.DataFrame], step: str | None = None, numbered: bool = False
