@@ -4,9 +4,10 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from sortal.errors import InputError
+from sortal.jobs.common.components import with_vectors_of
 from sortal.jobs.common.dataset import Dataset
 from sortal.jobs.common.format_changes import check_scales, check_units
-from sortal.jobs.common.opening import dataset_for
+from sortal.jobs.common.opening import with_options
 from sortal.jobs.common.options import SharedOptions, Source
 from sortal.jobs.common.rollup import roll_up
 from sortal.jobs.common.ticks import kinds_of, ticks_of
@@ -47,10 +48,10 @@ def dataset_for_model(
 
 
 def read_for_model(data: Source, options: SharedOptions, fitted: TableModel) -> Dataset:
-    dataset = dataset_for(
+    dataset = with_options(
         data, options, lambda data, reading: open_input(data, expecting(fitted, reading))
     )
-    dataset = _in_model_words(dataset, fitted)
+    dataset = _in_model_words(with_vectors_of(dataset, fitted.columns), fitted)
     check_units(dataset, (fitted.rollup or fitted).columns)
     return dataset
 

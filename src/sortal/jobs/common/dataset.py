@@ -16,6 +16,7 @@ from sortal.table.io.open import Input
 from sortal.table.sampling.sample import Sample, draw
 from sortal.table.sampling.weights import RowWeights
 from sortal.table.schema.batteries import with_batteries
+from sortal.table.schema.components import Components
 from sortal.table.schema.infer import Assessed, Assessment, assess
 from sortal.table.schema.ordered import with_orders
 from sortal.table.schema.roles import Roles, assign_roles
@@ -60,6 +61,7 @@ class Dataset:
     given_noun: str = ""
     weights: RowWeights | None = None  # from --row-weight
     ticks: Ticks = field(default_factory=dict)  # columns that were added for questions' options
+    components: Components = field(default_factory=dict)  # the input's columns behind a vector
     columns: tuple[Assessed, ...] = ()  # after `assessed`
     roles: Roles = field(default_factory=lambda: Roles(()))  # after `with_roles`
     log: LogFacts | None = None  # if the rows are a log's customers
@@ -162,11 +164,12 @@ class Dataset:
         if not (written := self.source.written) or not self._is_extended_by(rows):
             return rows
         pairs = zip(rows.blocks, written.blocks, strict=True)
-        return Table.made_by(rows.runner, [(_overwritten, list(pair)) for pair in pairs])
+        overwritten = partial(_overwritten, self.components)
+        return Table.made_by(rows.runner, [(overwritten, list(pair)) for pair in pairs])
 
     def written_rows(self, positions: Array) -> pl.DataFrame:
         rows, written = self.table.take(positions), self.source.written
-        return _overwritten(rows, written.take(positions)) if written else rows
+        return _overwritten(self.components, rows, written.take(positions)) if written else rows
 
     def with_kinds(self, kinds: Mapping[str, str]) -> "Dataset":
         return replace(self, reading=replace(self.reading, kinds=dict(kinds)))
@@ -287,7 +290,7 @@ class Dataset:
 
     def added_names(self, wanted: Sequence[str]) -> dict[str, str]:
         """Return the name for each added column; the input's own columns keep theirs."""
-        taken, names = {name.casefold() for name in self.table.schema}, {}
+        taken, names = {name.casefold() for name in (*self.table.schema, *self.written_types)}, {}
         for name in wanted:
             names[name] = name
             while names[name].casefold() in taken:
@@ -349,8 +352,9 @@ def _assess(
     return assess(Input(table, source.read_report), dict(kinds), classes, value)
 
 
-def _overwritten(rows: pl.DataFrame, columns: pl.DataFrame) -> pl.DataFrame:
-    return rows.with_columns(columns.get_columns())
+def _overwritten(components: Components, rows: pl.DataFrame, columns: pl.DataFrame) -> pl.DataFrame:
+    names = [part for name in rows.columns for part in components.get(name, [name])]
+    return rows.with_columns(columns.get_columns())[names]
 
 
 def _beside(

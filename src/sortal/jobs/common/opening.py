@@ -8,6 +8,7 @@ from typing import Annotated, Any
 from sortal.errors import InputError
 from sortal.forks import check_polars_answers
 from sortal.jobs.common.checks import read_options
+from sortal.jobs.common.components import with_embeddings
 from sortal.jobs.common.dataset import Dataset
 from sortal.jobs.common.dictionary import with_dictionary
 from sortal.jobs.common.options import Data, Option, ReadingOptions, SharedOptions, Source
@@ -49,6 +50,10 @@ def open_dataset(options: OpenOptions) -> Dataset:
 
 def dataset_for(data: Source, options: SharedOptions, read: Reader = open_input) -> Dataset:
     """Return the data with a job's choice of columns, having read it unless it is a dataset."""
+    return with_embeddings(with_options(data, options, read), options)
+
+
+def with_options(data: Source, options: SharedOptions, read: Reader) -> Dataset:
     return replace(
         with_dictionary(opened(data, options, read), options.dictionary, options.noun),
         use=options.use,

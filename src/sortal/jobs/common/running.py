@@ -63,7 +63,8 @@ def result_of(
         rows = rows.select(name for name in rows.schema if name not in ticks)
         view.summary["columns"] = as_questions(view.summary["columns"], ticks)
     if keep := find_all(dataset.keep, rows.schema, "--keep"):
-        added = [name for name in rows.schema if name not in (*dataset.table.schema, *keep)]
+        known = {*dataset.table.schema, *dataset.written_types, *keep}
+        added = [name for name in rows.schema if name not in known]
         rows = rows.select(keep + added)
     usual_format = dataset.read_report.format if rows.runner.is_in_memory else "parquet"
     return Result(rows, view, fitted, Pictures(pictures), dataset.paths, usual_format, index=index)

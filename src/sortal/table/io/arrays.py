@@ -94,14 +94,14 @@ def _vector_name(array: Array, reading: ReadOptions) -> str | None:
     if told := _told_vector(reading):
         return told
     is_by_column = any(name.startswith("column_") for name in (*reading.kinds, *reading.expected))
-    return None if is_by_column or reading.by_column or not _are_vectors(array) else VECTOR
+    return None if is_by_column or reading.by_column or not are_vectors(array) else VECTOR
 
 
 def _told_vector(reading: ReadOptions) -> str | None:
     return next((name for name, kind in reading.kinds.items() if kind == "vector"), None)
 
 
-def _are_vectors(array: Array) -> bool:
+def are_vectors(array: Array) -> bool:
     """Measurements have units of their own and blanks here and there; a vector's parts do not."""
     if not MIN_UNIT_WIDTH <= (width := array.shape[1]) <= limits.MAX_COLUMNS:
         return width > limits.MAX_COLUMNS

@@ -28,6 +28,9 @@ def _length(block: pl.DataFrame) -> int:
     return length_of(block.to_series())
 
 
+def has_signs(values: Array) -> bool:
+    return bool((values < 0).sum() > (values > 0).sum() / 4)
+
+
 def _is_embedding(values: Array) -> bool:
-    has_signs = (values < 0).sum() > (values > 0).sum() / 4
-    return values.shape[1] >= (MIN_SIGNED_LENGTH if has_signs else MIN_LENGTH)
+    return values.shape[1] >= (MIN_SIGNED_LENGTH if has_signs(values) else MIN_LENGTH)
