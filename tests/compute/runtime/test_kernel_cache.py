@@ -11,11 +11,9 @@ from packaging.requirements import Requirement
 from sortal.compute.runtime import kernel_cache
 
 SCRIPT = """
-import sys, time
-from pathlib import Path
+import sys
 
 import numpy as np
-from numba.core.caching import IndexDataCacheFile
 
 from sortal.compute.runtime.jit import kernel
 from sortal.compute.runtime.kernel_cache import noting_compilation
@@ -26,19 +24,6 @@ def last(values):
     return values[-1]
 
 
-def in_step(write):
-    def held_back(*arguments):
-        Path(sys.argv[1]).touch()
-        for _ in range(20):  # give the other process time to read the old index too
-            time.sleep(0.05 * (len(list(Path().glob("*64"))) < 2))
-        write(*arguments)
-
-    return held_back
-
-
-if "racing" in sys.argv:
-    sys.argv.remove("racing")
-    IndexDataCacheFile._save_index = in_step(IndexDataCacheFile._save_index)
 with noting_compilation(True):
     for kind in sys.argv[1:]:
         assert last(np.arange(8, dtype=kind)) == 7
@@ -68,9 +53,30 @@ def test_the_cache_is_keyed_on_the_kernels_of_the_whole_package():
 
 
 def test_two_first_runs_keep_each_others_code(start):
-    for process in [start("cache", kind, "racing") for kind in ("int64", "float64")]:
+    for process in [start("cache", kind) for kind in ("int64", "float64")]:
         assert "Compiling" in said(process)
     assert said(start("cache", "int64", "float64")) == ""
+
+
+def test_code_that_was_cut_short_is_compiled_again(start, tmp_path):
+    said(start("cache", "int64"))
+    (file,) = tmp_path.glob("cache/*/*")
+    code = file.read_bytes()
+    assert str(tmp_path).encode() not in code
+    file.write_bytes(code[: len(code) // 2])
+    assert "Compiling" in said(start("cache", "int64"))
+    assert file.stat().st_size > len(code) // 2
+
+
+@pytest.mark.skipif(
+    not kernel_cache.prebuilt_folder().is_dir(), reason="the kernels changed after installing"
+)
+def test_a_first_run_compiles_nothing(tmp_path):
+    words = sys.executable, "-m", "sortal", "demo", "--rows", "900", "--seed", "4"
+    places = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+    subprocess.run(words, cwd=tmp_path, env=places, check=True)
+    assert list(tmp_path.glob("*/report.html"))
+    assert not list(tmp_path.glob("cache/*/*"))
 
 
 @pytest.mark.skipif(os.name != "posix", reason="sets POSIX permissions")

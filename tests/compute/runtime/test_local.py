@@ -10,7 +10,7 @@ from scipy.spatial.distance import cdist
 
 from sortal.anomaly.knn_distance import KNNDistance
 from sortal.cluster.mixture import TiledRows, from_responsibilities, hard_responsibilities
-from sortal.compute.runtime import simd
+from sortal.compute.runtime import kernel_cache, simd
 from sortal.model.assigners import Exemplars
 
 ROWS, QUERIES = np.random.default_rng(0).normal(size=(2, 300, 5))
@@ -23,6 +23,7 @@ def other(tmp_path_factory):
 
     def resize(size):
         simd.VECTOR_BYTES, simd.LANES, simd.DOUBLES = size, size // 4, size // 8
+        kernel_cache.prebuilt_folder = lambda: None
         from sortal.compute.neighbors.kdtree import LEAF
 
         return LEAF

@@ -5,7 +5,7 @@ from typing import Any
 
 import numba
 
-from sortal.compute.runtime.kernel_cache import keep_compiled
+from sortal.compute.runtime.kernel_cache import KernelCache
 
 # Without Numba's runtime a kernel cannot allocate, and so threads never fight over the reference
 # counts of the arrays that they share. Callers pass scratch space in.
@@ -15,7 +15,7 @@ _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrap
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile on first use, release the GIL, and keep the machine code for later runs."""
     compiled = numba.njit(**_OPTIONS, fastmath=False)(function)
-    keep_compiled(compiled)
+    compiled._cache = KernelCache(function)
     return compiled
 
 

@@ -12,19 +12,12 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.core.registry import cpu_target
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
+from sortal.compute.runtime.processor import HOST
 
-def _sizes() -> tuple[int, int]:
-    """Return the bytes in a register and in a vector, for the processor that Numba targets."""
-    _, _, features = cpu_target.target_context.codegen().magic_tuple()
-    if "+avx512bw" in features:
-        return 64, 256
-    return (32, 64) if "+avx2" in features else (16, 64)
-
-
-REGISTER_BYTES, VECTOR_BYTES = _sizes()
+REGISTER_BYTES = HOST.register_bytes
+VECTOR_BYTES = 256 if REGISTER_BYTES == 64 else 64
 REGISTER_WORDS = REGISTER_BYTES // 4
 LANES = VECTOR_BYTES // 4  # of 32 bits
 DOUBLES = LANES // 2
