@@ -149,8 +149,8 @@ def test_a_doubt_is_a_question_and_a_log_is_offered_by_customer(page):
     day = pl.date(2024, pl.col("order_id") % 12 + 1, pl.col("order_id") % 11 + 1)
     upload(page, "log.csv", tidy_log().with_columns(date=day.dt.strftime("%d/%m/%Y")))
     expect(page.locator("h1")).to_have_text("One question first")
-    press(page, "Day-first")
-    press(page, "Segment customers")
+    press(page, "Dates: day-first")
+    press(page, "One row for each customer")
     expect(page.locator("h1")).to_contain_text(f"{tidy_log()['customer'].n_unique()} customers")
     expect(page.locator(".fact")).to_contain_text("to 2024-12-11")
     page.get_by_label("Last day").fill("2024-06-30")
@@ -169,7 +169,7 @@ def test_a_survey_gets_its_own_settings_and_lists_a_question_once(page, studio):
     choose(page, "Role of media", "describe")
     expect(page.get_by_label("Role of media")).to_have_value("describe")
     work = studio[0].work
-    summary = awaited(work.searched, work.plan.with_options(k=2, method="kmeans")).summary
+    summary = awaited(work.stage, work.plan.with_options(k=2, method="kmeans")).result.summary
     assert [own["name"] for own in summary["columns"] if own["used"]] == ["visits"]
     assert summary["row_weight"]["column"] == "weight"
 
@@ -186,7 +186,7 @@ def test_a_search_shows_its_progress_and_can_be_cancelled(page, monkeypatch):
             raise
 
     upload(page, "slow.csv", shoppers())
-    monkeypatch.setattr(exploration.Exploration, "run", endless)
+    monkeypatch.setattr(exploration, "search_for", endless)
     page.get_by_text("Find segments").click()
     expect(page.locator("h1")).to_have_text("Counting sheep…")
     expect(page.locator("progress")).to_have_attribute("value", "0.25")

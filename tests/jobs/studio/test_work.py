@@ -1,7 +1,9 @@
 """What is explored is what is finished, kept and made again."""
 
 import shlex
+from functools import partial
 
+import numpy as np
 import polars as pl
 import pytest
 from made_up_logs import tidy_log
@@ -10,10 +12,11 @@ from studio_server import awaited
 import sortal
 from sortal.cli.commands import add_command
 from sortal.jobs.common import dataset
+from sortal.jobs.common.mentions import as_flag, spelling
 from sortal.jobs.registry import JOBS
 from sortal.jobs.studio.columns import with_role
 from sortal.jobs.studio.desk import Desk
-from sortal.jobs.studio.recipe import commands, python
+from sortal.jobs.studio.recipe import POWERSHELL, RecipeStep, commands, python
 
 EDITS = (
     {"rename": {"2": 'It\'s -o "$HOME"'}},
@@ -44,6 +47,12 @@ def edited(work, **options):
 
 def words(result):
     return [(own["id"], own["name"]) for own in result.summary["segments"]]
+
+
+def by_python(steps):
+    with spelling(as_flag):  # as the studio's downloads word their notes
+        exec(python(steps, "again"), scope := {})
+    return scope["again"]
 
 
 def by_command(steps, monkeypatch):
@@ -85,16 +94,45 @@ def test_the_commands_and_the_python_make_the_same_rows(
     assert finished.summary["segments"][0]["sentence"] == EDITS[3]["describe"]["1"]
     added = ["segment", "segment_name"]
     assert by_command(steps, monkeypatch)[added].equals(finished.rows[added])
-    exec(python(steps, "again"), scope := {})
-    assert scope["again"].summary == finished.summary
+    assert by_python(steps).summary == finished.summary
 
 
-def test_an_edit_on_the_sample_is_the_edit_on_all_rows(desk, customers, monkeypatch):
+def test_a_command_for_powershell_quotes_what_that_shell_would_read():
+    options = {"rename": {1: "It's $big’"}, "merge": "3,4", "split": 2, "ignore": ["x" * 60]}
+    step = RecipeStep("edit", (r"C:\my data", r"C:\a.csv"), options)
+    assert commands([step], "out", POWERSHELL).splitlines() == [
+        r"sortal edit 'C:\my data' C:\a.csv --rename '1=It''s $big’’' --merge '3,4' --split 2 `",
+        f"    --ignore {'x' * 60} -o out",
+    ]
+
+
+@pytest.fixture
+def small_sample(monkeypatch):
     for limit in ("MIN_SAMPLE_ROWS", "MAX_SAMPLE_ROWS"):
         monkeypatch.setattr(dataset, limit, 400)
+
+
+def test_each_solution_on_the_sample_has_the_numbers_and_names_of_all_rows(desk, small_sample):
+    """The groups are so near in size that the sample has them in another order."""
+    rng, sizes = np.random.default_rng(0), [503, 502, 501, 500]
+    points = np.repeat(30.0 * np.eye(4), sizes, axis=0) + rng.normal(size=(sum(sizes), 4))
+    pl.DataFrame(points + 50, schema=["spend", "visits", "calls", "age"]).write_csv("a.csv")
+    work = desk.open("a.csv")
+    for plan in (work.plan, work.plan.with_options(solution="B")):
+        shown, (finished, steps) = awaited(work.stage, plan).result, awaited(work.finished, plan)
+        assert (len(shown.table), shown.summary["n_rows"]) == (400, sum(sizes))
+        assert words(shown) == words(finished)
+        assert shown.apply("a.csv").rows["segment"].equals(finished.rows["segment"])
+        estimates = [own["size"] for own in shown.summary["segments"]]
+        assert sum(estimates) == pytest.approx(sum(sizes), abs=len(estimates))
+        assert plan.options or estimates != sorted(estimates, reverse=True)
+    assert by_python(steps).summary == finished.summary
+
+
+def test_an_edit_on_the_sample_is_the_edit_on_all_rows(desk, customers, small_sample):
     pl.concat([customers, customers[:200]]).write_csv("repeats.csv")
     stage, finished, _ = edited(desk.open("repeats.csv"), k=3, method="kmeans")
-    assert (stage.result.summary["n_rows"], finished.summary["n_rows"]) == (400, 800)
+    assert (len(stage.result.table), len(finished.table)) == (400, 800)
     on_map = [words(stage.result)[at][1] for at in stage.result.pictures["map"]["segment"]]
     assert finished.rows["segment_name"].gather(stage.mapped.positions).to_list() == on_map
 
@@ -146,6 +184,29 @@ def test_a_role_can_be_given_where_no_column_is_usable(desk):
     assert plan.options == {"use": ["churned"]}
 
 
+def test_a_logs_customers_get_numbers_for_labels_that_outlast_the_logs_settings(desk, monkeypatch):
+    monkeypatch.setattr("sortal.jobs.studio.labelling.learn", partial(sortal.learn, model="linear"))
+    monkeypatch.setattr(sortal, "learn", partial(sortal.learn, model="linear"))
+    tidy_log(orders=600).write_csv("log.csv")
+    work, labelling = desk.open("log.csv"), desk.labelling
+    adopt(work, work.plan.with_options(per="customer"))
+    awaited(labelling.begin, "worth", None)
+    spend = dict(awaited(work.rows, work.plan).table.collect()["customer", "net_spend"].rows())
+    adopt(work, work.plan.with_options(as_of="2024-03-01"))
+    for at in range(9):
+        row = awaited(labelling.next_offer)["row"]
+        with pytest.raises(sortal.InputError, match="not a number"):
+            labelling.answer("worth", row, "nan")
+        labelling.answer("worth", row, str(-spend[labelling.sheet("worth")["customer"][at]]))
+    sheet = pl.read_csv("log-studio/labels-worth.csv").drop_nulls("worth")
+    assert sheet["worth"].to_list() == pytest.approx([-spend[own] for own in sheet["customer"]])
+    predicted = awaited(labelling.predictions)
+    assert (predicted.summary["task"], len(predicted.rows)) == ("number", len(spend))
+    assert by_python([labelling.step()]).rows["predicted"].equals(predicted.rows["predicted"])
+    with pytest.raises(sortal.InputError, match="other sort"):
+        labelling.begin("worth", ["low", "top"])
+
+
 def test_labelling_ends_when_no_row_is_blank_and_pins_the_rows(desk):
     kinds = ["low"] * 14 + [None] * 3 + ["top"] * 13
     pl.DataFrame({"spend": range(0, 90, 3), "kind": kinds}).sample(
@@ -156,7 +217,8 @@ def test_labelling_ends_when_no_row_is_blank_and_pins_the_rows(desk):
     for classes in (["one"], ["top", "TOP"], ["top", "null"]):
         with pytest.raises(sortal.InputError):
             labelling.begin("kind", classes)
-    labelling.begin("Kind", ["low", "top"])
+    labelling.begin("Kind", [""])
+    assert labelling.round["classes"] == ["low", "top"]
     while offer := awaited(labelling.next_offer):
         labelling.answer("kind", offer["row"], "top")
     assert sorted(pl.read_csv("a-studio/labels-kind.csv")["spend"]) == [42, 45, 48]

@@ -138,7 +138,7 @@ def on_all_rows(found: FoundSegments, namer: Namer | None = None) -> Result[Segm
 def rows_to_segment(options: SegmentOptions) -> Dataset:
     """Return the rows with their roles, as a first search with these options would get them."""
     dataset = weighted_by(_rows(options)[0], options.row_weight)
-    return _with_roles(dataset, options.outcome, None, None)
+    return with_weight_hint(_with_roles(dataset, options.outcome, None, None))
 
 
 def _check_together(options: SegmentOptions, old: SegmentModel | None) -> None:

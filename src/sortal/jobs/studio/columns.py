@@ -13,6 +13,7 @@ from sortal.errors import InputError
 from sortal.explain.formatting import in_units, level_label, percent, shortened
 from sortal.jobs.common.dataset import Dataset
 from sortal.jobs.studio.plan import Plan
+from sortal.jobs.studio.questions import worded
 from sortal.table.schema.roles import Role
 from sortal.table.values.columns import Column, as_text
 
@@ -43,7 +44,8 @@ def reason_for(role: Role, plan: Plan) -> str:
     if role.used and role_name(role, plan) != "use":
         return "your choice"
     reason = role.reason.replace("not named in --use", "not among the columns that you chose")
-    return re.sub(r"named in --[\w-]+", "your choice", reason)
+    reason = reason.replace("only when named in --use", "only if you choose it")
+    return worded(re.sub(r"named in --[\w-]+", "your choice", reason))
 
 
 def listed_roles(rows: Dataset) -> list[Role]:

@@ -22,12 +22,11 @@ from sortal.jobs.studio.exploration import Exploration
 from sortal.jobs.studio.labelling import Labelling
 from sortal.jobs.studio.plan import Plan
 from sortal.jobs.studio.sources import STATE, files_of, fingerprint_of
-from sortal.jobs.studio.workspace import SavedWork, Workspace, new_work, saved_work
+from sortal.jobs.studio.workspace import OWN_DATA, SavedWork, Workspace, new_work, saved_work
 from sortal.model.segments import SegmentModel
 from sortal.store.folder import MODEL_FILE, SUMMARY
 from sortal.store.rows_file import write_rows
 
-OWN_DATA = "data"  # the folder, in a workspace, for a table that has no other home
 DEMO = Plan({"ignore": ["revenue"], "noun": "customers", "value": "revenue"})
 
 

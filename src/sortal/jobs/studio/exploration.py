@@ -4,38 +4,32 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
-import numpy as np
-
-from sortal.compute.runtime.arrays import Array
 from sortal.errors import InputError
-from sortal.jobs.common.dataset import CachedInput, Dataset
+from sortal.jobs.common.dataset import Dataset
 from sortal.jobs.common.groups.findings import findings
 from sortal.jobs.common.opening import open_dataset
-from sortal.jobs.common.result import Result, segment_model
-from sortal.jobs.edit.job import described, edit, edited_on_rows
+from sortal.jobs.common.result import segment_model
+from sortal.jobs.edit.job import edit, edited_on_rows
 from sortal.jobs.edit.options import EditOptions
-from sortal.jobs.registry import JOBS
-from sortal.jobs.segment.job import rows_to_segment
+from sortal.jobs.segment.job import FoundSegments, on_all_rows, rows_to_segment, search_for
 from sortal.jobs.segment.options import SegmentOptions
-from sortal.jobs.segment.summary import SegmentSummary
 from sortal.jobs.studio.plan import Options, Plan
 from sortal.jobs.studio.recipe import RecipeStep
+from sortal.jobs.studio.sampled import Segmented, edited_on_sample, found_on_sample, is_large
 from sortal.jobs.studio.selection import MappedRows
 from sortal.jobs.studio.tasks import StillWorking, TaskCache
 from sortal.jobs.studio.workspace import Workspace
-from sortal.table.blocks.table import Table
-from sortal.table.io.open import Input
 
-READ, SEARCH = "Reading the data", "Finding the segments"
+READ, SEARCH, DESCRIBE = "Reading the data", "Finding the segments", "Describing the segments"
+ROLES = "Looking at the columns"
 LAYOUT = ("header", "sheet", "separator")  # these decide which row has which number
-Segmented = Result[SegmentSummary]
 
 
 @dataclass(frozen=True)
 class EditStage:
-    """The segments after some of the edits. After a split or a merge its rows are a sample."""
+    """The segments after some of the edits. Of a large table, its rows are the sample."""
 
     result: Segmented
     mapped: MappedRows
@@ -54,48 +48,40 @@ class Exploration:
         reading = plan.reading
         return self.tasks.get(READ, reading, lambda: open_dataset(self.workspace.data, **reading))
 
+    def options(self, plan: Plan) -> Options:
+        """The options as `segment` takes them. A plan has only the name of its dictionary."""
+        files = {
+            option: str(self.workspace.own_file(name))
+            for option, name in plan.only("dictionary").items()
+        }
+        return plan.options | files
+
     def rows(self, plan: Plan) -> Dataset:
         """The rows to segment, with their roles."""
-        plan = plan.with_options(k=None, solution=None)
-
-        def with_roles() -> Dataset:
-            return rows_to_segment(SegmentOptions(self.dataset(plan), **plan.options))
-
-        return self.tasks.get("Looking at the columns", plan.options, with_roles)
-
-    def searched(self, plan: Plan) -> Segmented:
-        """The segments before any edit, on all rows."""
-        return self.tasks.get(SEARCH, plan.unedited, lambda: self.run(plan, self._first_step(plan)))
-
-    def searched_so_far(self, plan: Plan) -> Segmented | None:
-        return self.tasks.peek(SEARCH, plan.unedited)
+        plan = _without_search(plan)
+        return self.tasks.get(ROLES, plan.options, lambda: rows_to_segment(self._to_segment(plan)))
 
     def stage(self, plan: Plan) -> EditStage:
-        return self.tasks.get("Describing the segments", plan, lambda: self._stage(plan))
+        return self.tasks.get(DESCRIBE, plan, lambda: self._stage(plan))
 
-    def prepare_runners_up(self, plan: Plan) -> None:
-        """Search for them one by one, while the user reads, so that taking one is immediate."""
-        others = [own["id"] for own in self.searched(plan).summary.get("runners_up", [])]
+    def tables_so_far(self, plan: Plan) -> tuple[Dataset | None, Dataset | None]:
+        """The table and the rows to segment, where they are at hand."""
+        options = _without_search(plan).options
+        return self.tasks.peek(READ, plan.reading), self.tasks.peek(ROLES, options)
 
-        def prepare() -> None:
-            for letter in others:
-                self.stage(solution(plan, letter))
-
-        self.tasks.start("Preparing the other answers", solution(plan, "A").options, prepare)
+    def stage_so_far(self, plan: Plan) -> EditStage | None:
+        return self.tasks.peek(DESCRIBE, plan)
 
     def finished(self, plan: Plan) -> tuple[Segmented, list[RecipeStep]]:
-        """The segments on all rows, and the steps that made them."""
+        """The segments on all rows, and the steps that make them."""
 
         def finish() -> tuple[Segmented, list[RecipeStep]]:
-            steps, results = self._steps(plan), [self.searched(plan)]
+            steps, result = self._steps(plan), self._unedited(plan)
             for step in steps[1:]:
-                results.append(self.run(plan, step, results))
-            return results[-1], steps
+                result = _edited(step, result, self._edited_rows(plan))
+            return result, steps
 
         return self.tasks.get("Finishing on all rows", plan, finish)
-
-    def run(self, plan: Plan, step: RecipeStep, earlier: list[Segmented] | None = None) -> Any:
-        return JOBS[step.job].function(*self._inputs(plan, step, earlier or []), **step.options)
 
     def adopt(self, plan: Plan, check: Callable[[Plan], object]) -> None:
         """Make the plan the current one, unless `check`, called on it, fails at once."""
@@ -133,25 +119,38 @@ class Exploration:
             self.tasks.cancel(sparing=[READ])
             self.tasks.forget_failures()
 
-    def _inputs(self, plan: Plan, step: RecipeStep, earlier: list[Segmented]) -> list[Any]:
-        def resolved(source: Path | int) -> Any:
-            if isinstance(source, int):
-                return earlier[source]
-            return self.dataset(plan) if source == self.workspace.data else source
+    def _to_segment(self, plan: Plan) -> SegmentOptions:
+        return SegmentOptions(self.dataset(plan), **self.options(plan))
 
-        return list(map(resolved, step.inputs))
+    def _found(self, plan: Plan) -> FoundSegments:
+        """One search serves for all its solutions."""
+        first, letter = solution(plan, "A"), plan.options.get("solution")
+        found = self.tasks.get(SEARCH, first.options, lambda: search_for(self._to_segment(first)))
+        return found.taking(letter) if letter else found
+
+    def _unedited(self, plan: Plan) -> Segmented:
+        """The first step's result, on all rows."""
+
+        def place() -> Segmented:
+            if not plan.result:
+                return on_all_rows(self._found(plan))
+            return _edited(self._first_step(plan), plan.result, plan.result)
+
+        return self.tasks.get("Placing the rows", plan.unedited, place)
+
+    def _edited_rows(self, plan: Plan) -> Dataset | Segmented:
+        return self._unedited(plan) if _edits_own_rows(plan) else self.dataset(plan)
 
     def _first_step(self, plan: Plan) -> RecipeStep:
         if not plan.result:
-            return RecipeStep("segment", (self.workspace.data,), plan.options)
+            return RecipeStep("segment", (self.workspace.data,), self.options(plan))
         # `edit` describes a model on its rows, and needs something to change.
         folder, first = Path(plan.result), segment_model(plan.result, "studio").segments[0]
         options = plan.only("outcome", "kind", "noun") | {"rename": {first.id: first.name}}
         return RecipeStep("edit", (folder, folder), options)
 
     def _edit_step(self, plan: Plan, model: int, changes: Options) -> RecipeStep:
-        """A log's customers, and a result's rows, are those that the first step wrote."""
-        if plan.result or "per" in plan.options:
+        if _edits_own_rows(plan):
             kinds = dict(self.rows(plan).kinds)
             options = plan.only("outcome") | ({"kind": kinds} if kinds else {})
             return RecipeStep("edit", (model, 0), options | changes)
@@ -161,7 +160,7 @@ class Exploration:
     def _steps(self, plan: Plan) -> list[RecipeStep]:
         """The last edit gives every name and sentence, so they are those that were on screen."""
         cuts = [own for own in plan.edits if _moves_rows(own)]
-        before = segment_model(self.searched(plan), "studio").segments
+        before = segment_model(self._unedited(plan), "studio").segments
         now = segment_model(self.stage(plan).result, "studio").segments
         names = {(own.id, own.name) for own in before if not cuts}
         words = {
@@ -175,40 +174,39 @@ class Exploration:
 
     def _stage(self, plan: Plan) -> EditStage:
         if not plan.edits:
-            result = self.searched(plan)
-            return EditStage(
-                result, self._mapped(plan, np.array(result.pictures["map"]["rows"], int))
-            )
+            found = None if plan.result else self._found(plan)
+            is_sampled = found and is_large(found.search.dataset)
+            result = found_on_sample(found) if found and is_sampled else self._unedited(plan)
+            return self._mapped(plan, result)
         before, changes = self.stage(replace(plan, edits=plan.edits[:-1])), plan.edits[-1]
         if not _moves_rows(changes):
             return replace(before, result=_reworded(before.result, changes))
-        step = self._edit_step(plan, 1, changes)
-        inputs = self._inputs(plan, step, [self.searched(plan), before.result])
-        options, notes = EditOptions(*inputs, **step.options), list[str]()
+        step, notes = self._edit_step(plan, 0, changes), list[str]()
+        options = EditOptions(before.result, self._edited_rows(plan), **step.options)
         # The cut is made as `edit` makes it, and only described on the sample.
         dataset, model = edited_on_rows(options, before.result.model, notes)
-        dataset, positions = _sampled(dataset)
-        result = described(dataset, model, None, notes)
-        return EditStage(result, self._mapped(plan, positions[result.pictures["map"]["rows"]]))
+        return self._mapped(plan, edited_on_sample(dataset, model, notes))
 
-    def _mapped(self, plan: Plan, positions: Array) -> MappedRows:
-        return MappedRows.of(self.rows(plan), positions)
-
-
-def _sampled(dataset: Dataset) -> tuple[Dataset, Array]:
-    """Return the sample as a dataset with the same roles, and its rows' positions.
-
-    A weighted sample repeats rows, which would then be weighted twice.
-    """
-    if dataset.weights or len(sample := dataset.sample) >= len(dataset.table):
-        return dataset, np.arange(len(dataset.table))
-    source = CachedInput(Input(Table.of(sample.frame), dataset.read_report))
-    return replace(dataset, source=source), sample.positions
+    def _mapped(self, plan: Plan, result: Segmented) -> EditStage:
+        return EditStage(result, MappedRows.of(self.rows(plan), result.pictures["map"]["rows"]))
 
 
 def solution(plan: Plan, letter: str) -> Plan:
     """A is the search's own choice, which needs no option."""
     return plan.with_options(solution=None if letter == "A" else letter)
+
+
+def _edited(step: RecipeStep, model: Segmented | str, rows: object) -> Segmented:
+    return cast(Segmented, edit(model, rows, **step.options))
+
+
+def _without_search(plan: Plan) -> Plan:
+    return plan.with_options(k=None, method=None, solution=None)
+
+
+def _edits_own_rows(plan: Plan) -> bool:
+    """A log's customers, and a result's rows, are those that the first step wrote."""
+    return bool(plan.result) or "per" in plan.options
 
 
 def _moves_rows(changes: Options) -> bool:

@@ -1,24 +1,28 @@
 """Keep rows ready to label, and a predictor fitted to the labels, while the user goes on."""
 
+import math
 import re
+from contextlib import suppress
 from functools import partial
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import polars as pl
 
 from sortal.errors import InputError
+from sortal.jobs.common.dataset import Dataset
 from sortal.jobs.common.label_sheets import ROW, WHY, is_labelled
+from sortal.jobs.common.opening import open_dataset
 from sortal.jobs.common.result import Result
 from sortal.jobs.learn.job import learn
 from sortal.jobs.learn.summary import LearnSummary
 from sortal.jobs.pick.job import pick
-from sortal.jobs.studio.exploration import Exploration
+from sortal.jobs.studio.exploration import READ, Exploration
 from sortal.jobs.studio.plan import Options
 from sortal.jobs.studio.recipe import RecipeStep
 from sortal.jobs.studio.tasks import BackgroundTask
 from sortal.jobs.studio.workspace import LabelRound, Offer
-from sortal.table.values.columns import labels_in, level_key
+from sortal.table.values.columns import as_text, labels_in, level_key
 from sortal.table.values.names import folded, match
 
 PICKED, AUDITED = 18, 12  # in each batch; 50 labels then bring the audit rows that a test needs
@@ -45,26 +49,45 @@ class Labelling:
 
     @property
     def labels(self) -> dict[int, str]:
-        return {own["row"]: own["label"] for own in self.round["offers"] if own["label"]}
+        return self._labels(self.target)
 
-    def begin(self, target: str, classes: list[str]) -> None:
-        """Labels that were given stay, whatever the list of classes becomes."""
-        dataset = self.work.dataset(self.work.plan)
-        target = match(target := " ".join(target.split()), dataset.table.schema) or target
+    def rows(self, target: str | None = None) -> Dataset:
+        """The rows that `target` is labelled on; without one, those of a new round."""
+        work, plan = self.work, self.work.plan
+        if target is None:
+            return work.rows(plan) if "per" in plan.options else work.dataset(plan)
+        if not (name := work.workspace.state["labels"][target]["customers"]):
+            return work.dataset(plan)
+        return work.tasks.get(READ, name, partial(open_dataset, work.workspace.own_file(name)))
+
+    def begin(self, target: str, classes: list[str] | None) -> None:
+        """With no list, the labels are numbers. Those that were given stay, whatever it becomes."""
+        rounds, target = self.work.workspace.state["labels"], " ".join(target.split())
+        known = match(target, rounds)
+        dataset = self.rows(known)
+        target = known or match(target, dataset.table.schema) or target
         if not target or folded(target) in map(folded, dataset.added_names([ROW, WHY]).values()):
             raise InputError(f"Give the labels' column a name, other than {ROW} or {WHY}.")
-        classes = _checked(target, classes)
+        if classes is not None:
+            classes = _checked(target, classes if any(classes) else _classes_in(dataset, target))
+        if known and bool(classes) != bool(rounds[known]["classes"]) and self._labels(known):
+            raise InputError(f"{target} has labels of the other sort. Give this column a new name.")
+        own = rounds[known] if known else self._new_round(target, dataset)
         with self.work.workspace.changing() as state:
-            taken = {own["sheet"].casefold() for own in state["labels"].values()}
-            stem = "labels-" + re.sub(r"\W+", "-", target)[:60].strip("-")
-            sheet = (
-                f"{stem}-{len(taken) + 1}.csv"
-                if f"{stem}.csv".casefold() in taken
-                else f"{stem}.csv"
-            )
-            fresh: LabelRound = {"classes": [], "offers": [], "sheet": sheet}
-            state["labels"].setdefault(target, fresh)["classes"] = classes
+            state["labels"].setdefault(target, own)["classes"] = classes or []
             state["target"] = target
+
+    def _new_round(self, target: str, dataset: Dataset) -> LabelRound:
+        """A log's customers are written down as they are now, since labels point to their rows."""
+        workspace, customers = self.work.workspace, None
+        taken = {own["sheet"].casefold() for own in workspace.state["labels"].values()}
+        stem = "labels-" + re.sub(r"\W+", "-", target)[:60].strip("-")
+        stem += f"-{len(taken) + 1}" * (f"{stem}.csv".casefold() in taken)
+        if dataset.log:
+            customers = f"customers-{len(taken) + 1}.parquet"
+            names = (name for name in dataset.table.schema if name not in dataset.ticks)
+            workspace.write_own(customers, dataset.table.select(names))
+        return {"classes": [], "customers": customers, "offers": [], "sheet": f"{stem}.csv"}
 
     def next_offer(self) -> Offer | None:
         """None if no row is left."""
@@ -84,7 +107,9 @@ class Labelling:
                 raise InputError(
                     "That row was answered in another tab, so this answer is not kept."
                 )
-            if label is not None and label not in own["classes"]:
+            if label is not None and not own["classes"]:
+                label = _as_number(label)
+            elif label is not None and label not in own["classes"]:
                 raise InputError(f"{label} is no longer one of the labels.")
             offer["label"], offer["is_answered"] = label, True
         self.write_sheet()
@@ -106,7 +131,7 @@ class Labelling:
     def sheet(self, target: str) -> pl.DataFrame:
         """The sheet that `pick` would have written, with the labels so far."""
         offers = self.work.workspace.state["labels"][target]["offers"]
-        dataset, rows = self.work.dataset(self.work.plan), [own["row"] for own in offers]
+        dataset, rows = self.rows(target), [own["row"] for own in offers]
         key, cells = self._cells
         if key != (dataset, rows):
             cells = dataset.written_rows(np.array(rows, np.int64))
@@ -144,10 +169,19 @@ class Labelling:
         return self.work.tasks.get("Learning", self._to_fit(), partial(self._learn, self.target))
 
     def step(self) -> RecipeStep:
-        workspace = self.work.workspace
-        options = self.work.plan.reading | self._options(self.target) | {"task": "category"}
-        sheet = {"labels": str(workspace.folder / self.round["sheet"])}
-        return RecipeStep("learn", (workspace.data,), options | sheet)
+        workspace, customers = self.work.workspace, self.round["customers"]
+        options = self._options(self.target) | {"task": self._task(self.target)}
+        options["labels"] = str(workspace.folder / self.round["sheet"])
+        if customers:
+            return RecipeStep("learn", (workspace.own_file(customers),), options)
+        return RecipeStep("learn", (workspace.data,), self.work.plan.reading | options)
+
+    def _labels(self, target: str) -> dict[int, str]:
+        offers = self.work.workspace.state["labels"][target]["offers"]
+        return {own["row"]: own["label"] for own in offers if own["label"]}
+
+    def _task(self, target: str) -> Literal["category", "number"]:
+        return "category" if self.work.workspace.state["labels"][target]["classes"] else "number"
 
     def _to_fit(self) -> object:
         return self.work.plan.reading, self._options(self.target), self.labels
@@ -156,19 +190,19 @@ class Labelling:
         return [own for own in self.round["offers"] if not own["is_answered"]]
 
     def _options(self, target: str) -> Options:
-        """The roles of a log's columns are its customers', and labels are for its lines."""
-        plan = self.work.plan
-        roles = {} if "per" in plan.options else plan.only("use", "ignore")
-        others = {role: [own for own in names if own != target] for role, names in roles.items()}
+        """The plan's roles hold as far as these rows have those columns."""
+        names = set(self.rows(target).table.schema) - {target}
+        roles = self.work.plan.only("use", "ignore")
+        others = {role: [own for own in given if own in names] for role, given in roles.items()}
         return {"target": target} | {role: names for role, names in others.items() if names}
 
     def _learn(self, target: str) -> Result[LearnSummary]:
-        dataset, options = self.work.dataset(self.work.plan), self._options(target)
-        self.fit = fit = learn(dataset, labels=self.sheet(target), task="category", **options)
+        task, options = self._task(target), self._options(target)
+        self.fit = fit = learn(self.rows(target), labels=self.sheet(target), task=task, **options)
         return fit
 
     def _pick(self, target: str, offered: int) -> None:
-        dataset, sheet = self.work.dataset(self.work.plan), self.sheet(target)
+        dataset, sheet = self.rows(target), self.sheet(target)
         is_free = np.ones(len(dataset.table), bool)
         if target in dataset.table.schema:
             is_free = ~is_labelled(dataset, target)
@@ -184,6 +218,20 @@ class Labelling:
                 offers += [
                     Offer(row=row, why=why, label=None, is_answered=False) for row, why in picks
                 ]
+
+
+def _as_number(label: str) -> str:
+    with suppress(ValueError):
+        if math.isfinite(number := float(label)):
+            return f"{number:.15g}"
+    raise InputError(f"{label} is not a number.")
+
+
+def _classes_in(dataset: Dataset, target: str) -> list[str]:
+    if target not in dataset.table.schema:
+        return []
+    cells = labels_in(dataset.table.select([target]).collect()[target])
+    return as_text(cells.drop_nulls().unique().sort().head(MAX_CLASSES + 1)).to_list()
 
 
 def _checked(target: str, classes: list[str]) -> list[str]:

@@ -7,6 +7,7 @@ import polars as pl
 
 from sortal.errors import InputError
 from sortal.jobs.common.result import Result
+from sortal.jobs.outliers.job import outliers
 from sortal.jobs.outliers.summary import OutliersSummary
 from sortal.jobs.studio.exploration import Exploration
 from sortal.jobs.studio.recipe import RecipeStep
@@ -32,6 +33,7 @@ def outliers_step(work: Exploration) -> RecipeStep:
         schema = work.dataset(plan).table.schema  # it lacks a question's options
         aside = [own for own in (*aside, *plan.only("row_weight").values()) if own in schema]
         options |= {"ignore": aside} if aside else {}
+        options |= {name: own for name, own in work.options(plan).items() if name == "dictionary"}
     return RecipeStep("outliers", (work.workspace.data,), plan.reading | options)
 
 
@@ -39,7 +41,7 @@ def ranked(work: Exploration) -> RankedRows:
     plan, step = work.plan, outliers_step(work)
 
     def rank() -> RankedRows:
-        result = work.run(plan, step)
+        result = outliers(work.dataset(plan), **step.options)
         names = work.dataset(plan).added_names(SHOWN)
         added = (
             result.table.select(names.values())

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+import polars as pl
 
 from sortal.compute.runtime.arrays import Array
 from sortal.explain.profile import Bins
@@ -16,14 +17,15 @@ from sortal.table.values.columns import Values, values_of
 @dataclass(frozen=True)
 class MappedRows:
     positions: Array  # of each dot's row, in the whole table
+    frame: pl.DataFrame
     bins: Bins
     values: Values
 
     @classmethod
-    def of(cls, dataset: Dataset, positions: Array) -> "MappedRows":
-        columns = dataset.roles.described
-        values = values_of(columns, dataset.table.take(positions))
-        return cls(positions, Bins.fit(columns, values, 2), values)
+    def of(cls, dataset: Dataset, rows: list[int]) -> "MappedRows":
+        columns, positions = dataset.roles.described, np.array(rows, np.int64)
+        values = values_of(columns, frame := dataset.table.take(positions))
+        return cls(positions, frame, Bins.fit(columns, values, 2), values)
 
     def highlights(self, dots: Array) -> list[Highlight]:
         """Compare the dots with the whole map, as a card compares a segment with the table."""

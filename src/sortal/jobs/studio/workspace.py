@@ -13,12 +13,13 @@ from filelock import FileLock, Timeout
 
 from sortal.errors import InputError
 from sortal.jobs.studio.plan import Plan
-from sortal.jobs.studio.sources import STATE
+from sortal.jobs.studio.sources import STATE, fingerprint_of
 from sortal.store.folder import write_file
 from sortal.store.rows_file import write_rows
 from sortal.table.blocks.table import Table
 
 STATE_FORMAT = 1
+OWN_DATA = "data"  # the folder, in a workspace, for a table that has no other home
 
 
 class Offer(TypedDict):
@@ -31,7 +32,8 @@ class Offer(TypedDict):
 
 
 class LabelRound(TypedDict):
-    classes: list[str]
+    classes: list[str]  # none for a number
+    customers: str | None  # the file of a log's customers, if those are the rows
     offers: list[Offer]
     sheet: str  # the file's name
 
@@ -98,6 +100,23 @@ class Workspace:
     def plan(self) -> Plan:
         state = self.state
         return Plan(**state["plans"][state["at"]])
+
+    def own_file(self, name: str) -> Path:
+        return self.folder / OWN_DATA / Path(name).name
+
+    def write_own(self, name: str, rows: Table) -> None:
+        try:
+            self.own_file(name).parent.mkdir(exist_ok=True)
+            write_rows(rows, self.own_file(name))
+        except OSError as error:
+            raise InputError(f"{name} cannot be written: {error.strerror}.") from None
+
+    def keep(self, file: Path, name: str) -> str:
+        """Copy a file in, under a name that its bytes decide, so that Undo finds an earlier one."""
+        given = Path(name)
+        name = f"{given.stem[:60]}-{fingerprint_of([file])[:8]}{given.suffix}"
+        write_file(self.own_file(name), file.read_bytes())
+        return name
 
     @contextmanager
     def changing(self) -> Iterator[SavedWork]:

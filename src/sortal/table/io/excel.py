@@ -81,7 +81,7 @@ def _chosen_sheet(
     book: fastexcel.ExcelReader, name: str, reading: ReadOptions, read_report: ReadReport
 ) -> tuple[str, pl.DataFrame]:
     """Return the sheet that was asked for, or else the fullest, and its first rows as text."""
-    names = book.sheet_names
+    read_report.sheets = names = book.sheet_names
     if reading.sheet is not None:
         asked = str(reading.sheet)
         numbered = {str(number): sheet for number, sheet in enumerate(names, 1)}

@@ -76,6 +76,7 @@ def _unwrapped(
     tables = dict(_tables_in(document, ()))
     if not tables:
         return _by_keys(document) or [document]
+    read_report.sheets = list(filter(None, tables))
     key = max(tables, key=lambda key: (key in WRAPPER_KEYS, sum(map(len, tables[key]))))
     if reading.sheet is not None:
         if not (asked := match(str(reading.sheet), tables)):

@@ -99,6 +99,7 @@ class ReadReport:
     paths: list[str] = field(default_factory=list)
     format: str = "csv"
     separator: str = ","
+    sheets: list[str] = field(default_factory=list)  # that there were to choose from
     notes: list[str] = field(default_factory=list)
     units: dict[str, str] = field(default_factory=dict)
     epochs: dict[str, str] = field(default_factory=dict)  # of dates that were written as counts
@@ -113,6 +114,7 @@ class ReadReport:
 
     def absorb(self, part: "ReadReport") -> None:
         self.format, self.separator = part.format, part.separator
+        self.sheets = part.sheets
         self.units |= part.units
         self.epochs |= part.epochs
         self.known |= part.known

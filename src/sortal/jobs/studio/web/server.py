@@ -12,6 +12,7 @@ from django import conf
 from django.core.wsgi import get_wsgi_application
 from django.http import HttpRequest, HttpResponse, HttpResponseForbidden
 
+from sortal.jobs.common.mentions import as_flag, spelling
 from sortal.jobs.studio.desk import Desk
 from sortal.jobs.studio.web.guard import HEADERS, HOST, MAX_UPLOAD, Guard
 
@@ -36,7 +37,8 @@ def serving(desk: Desk, guard: Guard, sock: socket.socket) -> Iterator[None]:
     django = get_wsgi_application()
 
     def application(environ: dict[str, Any], start_response: Any) -> Any:
-        return django(environ | {"sortal.desk": desk, "sortal.guard": guard}, start_response)
+        with spelling(as_flag):  # which a screen then turns into its own controls
+            return django(environ | {"sortal.desk": desk, "sortal.guard": guard}, start_response)
 
     server = waitress.create_server(
         application,

@@ -11,6 +11,8 @@ from django.urls import path
 from django.views.decorators.http import require_POST, require_safe
 
 from sortal.errors import InputError
+from sortal.jobs.studio.questions import question, worded
+from sortal.jobs.studio.settings import READING, settings_for
 from sortal.jobs.studio.tasks import StillWorking
 from sortal.jobs.studio.web.downloads import download
 from sortal.jobs.studio.web.screens import data, label, outliers, segments, start, take
@@ -25,7 +27,8 @@ STEPS = {
     "take": take.SCREEN,
 }
 SCREENS = {"start": start.SCREEN, **STEPS}
-HISTORY = {
+CHANGES = {  # of the plan, from any screen
+    "option": data.set_options,
     "undo": lambda visit: visit.work.travel(-1),
     "redo": lambda visit: visit.work.travel(1),
 }
@@ -54,20 +57,20 @@ def screen(request: HttpRequest, name: str = "") -> HttpResponse:
 
 @require_POST
 def action(request: HttpRequest, name: str, verb: str) -> HttpResponse:
-    if name not in SCREENS or not (act := {**SCREENS[name].actions, **HISTORY, **TASKS}.get(verb)):
+    if name not in SCREENS or not (act := {**SCREENS[name].actions, **CHANGES, **TASKS}.get(verb)):
         raise Http404
     visit, message = _visit(request), ""
     try:
         with visit.desk.lock:
-            needs_plan = verb in HISTORY or (SCREENS[name].follows_plan and verb not in TASKS)
-            if name != "start":
+            needs_plan = verb in CHANGES or (SCREENS[name].follows_plan and verb not in TASKS)
+            if name != "start" or needs_plan:
                 _check_fresh(request, needs_plan)
                 visit.work.tasks.forget_failures()
             name = act(visit) or name
     except (StillWorking, CancelledError):
         message = "The table is not ready for that yet. Try again in a moment."
     except InputError as error:
-        message = str(error)
+        message = worded(str(error))
     return _shown(request, name, message)
 
 
@@ -80,7 +83,7 @@ def part(request: HttpRequest, name: str, piece: str) -> HttpResponse:
         return HttpResponse(_render(f"{piece}.html", SCREENS[name].parts[piece](_visit(request))))
     except Exception as error:
         state = _state_of(error) | {"again": f"{name}/part/{piece}?{request.GET.urlencode()}"}
-        return HttpResponse(_render("waiting.html", state))
+        return HttpResponse(_render("waiting.html", state | {"error": worded(state["error"])}))
 
 
 @require_safe
@@ -130,7 +133,10 @@ def _shown(request: HttpRequest, name: str, message: str = "") -> HttpResponse:
             _render("progress.html", frame | state), headers={"HX-Retarget": "#progress"}
         )
     if state["error"] and work:
-        state |= data.ways_out(state["error"])
+        lines, rows = work.tables_so_far(work.plan)
+        names = [name for own in (lines, rows) if own for name in own.table.schema]
+        state["question"] = question(state["error"], work.plan, names)
+        state |= {"settings": settings_for(lines, rows), "is_unread": not lines, "reading": READING}
     return HttpResponse(_render("halted.html", frame | state))
 
 

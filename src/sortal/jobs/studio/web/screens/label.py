@@ -3,6 +3,7 @@
 from collections import Counter
 
 from sortal.jobs.common.label_sheets import AUDIT
+from sortal.jobs.studio.questions import worded
 from sortal.jobs.studio.web.visit import Context, Screen, Visit, as_cells
 from sortal.learning.diagnostics import MIN_TEST_ROWS
 
@@ -12,15 +13,11 @@ KEYS = "1234567890qwertyuiopadfghjkl"  # s skips, and z goes back
 def show(visit: Visit) -> Context:
     """It shows no prediction, nor which rows are audit rows, since either would sway the label."""
     labelling, target = visit.labelling, visit.labelling.target
-    dataset = visit.work.dataset(visit.work.plan)
     classes = labelling.round["classes"] if target else []
     if not target or visit.text("setup"):
-        return {
-            "is_setup": True,
-            "target": target,
-            "classes": classes,
-            "names": dataset.table.schema,
-        }
+        rows = labelling.rows()
+        setup = {"target": target, "classes": classes, "names": rows.table.schema}
+        return setup | {"is_setup": True, "noun": "customers" if rows.log else "rows"}
     offer, offers = labelling.next_offer(), labelling.round["offers"]
     answered = [own for own in offers if own["is_answered"]]
     cells = as_cells(labelling.sheet(target)[offers.index(offer), 3:])[0] if offer else {}
@@ -28,6 +25,7 @@ def show(visit: Visit) -> Context:
         "is_setup": False,
         "target": target,
         "keys": KEYS,
+        "what": "customer" if labelling.round["customers"] else "row",
         "classes": classes,
         "counts": Counter(labelling.labels.values()),
         "offer": offer,
@@ -52,7 +50,7 @@ def _accuracy(visit: Visit) -> Context:
         "fit": fit
         if fit and labelling.can_fit and fit.summary["target"] == labelling.target
         else None,
-        "fit_error": error,
+        "fit_error": error and worded(str(error)),
         "is_behind": labelling.can_fit and not is_current,
         "n_audited": sum(own["why"] == AUDIT and bool(own["label"]) for own in offers),
         "n_needed": MIN_TEST_ROWS,
@@ -60,7 +58,8 @@ def _accuracy(visit: Visit) -> Context:
 
 
 def begin(visit: Visit) -> None:
-    visit.labelling.begin(visit.text("target"), visit.text("classes").splitlines())
+    classes = None if visit.text("task") == "number" else visit.text("classes").split("\n")
+    visit.labelling.begin(visit.text("target"), classes and [own.strip() for own in classes])
 
 
 def answer(visit: Visit) -> None:

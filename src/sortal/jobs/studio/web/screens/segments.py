@@ -6,11 +6,15 @@ from typing import Any
 import numpy as np
 from markupsafe import Markup
 
+from sortal.discover.methods import METHODS
 from sortal.errors import InputError
 from sortal.explain.formatting import percent, shortened
 from sortal.jobs.common.groups.charts import coloured, segment_map
 from sortal.jobs.common.result import segment_model
-from sortal.jobs.studio.exploration import Segmented, solution
+from sortal.jobs.studio.exploration import solution
+from sortal.jobs.studio.questions import question
+from sortal.jobs.studio.sampled import Segmented
+from sortal.jobs.studio.settings import METHOD
 from sortal.jobs.studio.web.visit import Context, Screen, Visit, as_cells
 from sortal.report.charts import GREY, Figure, PlainData, text
 from sortal.report.page import environment
@@ -21,8 +25,8 @@ MAX_TITLE = 50  # characters, on an axis of the map
 
 def show(visit: Visit) -> Context:
     work, plan = visit.work, visit.work.plan
-    result, searched = work.stage(plan).result, work.searched(plan).summary
-    work.prepare_runners_up(plan)
+    result, searched = work.stage(plan).result, work.stage(plan.unedited).result.summary
+    names = {*work.dataset(plan).table.schema, *work.rows(plan).table.schema}
     context: Context = {"s": result.view.for_template(), "view": result.view}
     report = environment().get_template(result.view.template)
     lead = environment().get_template("jobs/common/groups/report.html").blocks["lead"]
@@ -30,10 +34,17 @@ def show(visit: Visit) -> Context:
         "lead": Markup("".join(lead(report.new_context(context)))),
         "map": _lassoable_map(result.pictures["map"], context["s"]["segments"]),
         "n_dots": len(result.pictures["map"]["x"]),
-        "n_all": searched["n_rows"],
+        "n_described": len(result.table),
+        "methods": METHOD.choices,
+        "takes_k": _takes_k(plan.options.get("method")),
         "solutions": _solutions(searched),
         "taken": searched.get("solution"),
+        "notes": [question(own, plan, names) for own in result.summary["notes"]],
     }
+
+
+def _takes_k(method: str | None) -> bool:
+    return method not in METHODS or "k" in METHODS[method].takes
 
 
 def _lassoable_map(points: PlainData, segments: list[PlainData]) -> Figure:
@@ -105,8 +116,7 @@ def selection(visit: Visit) -> Context:
 def flows(visit: Visit) -> Context:
     work, plan, letter = visit.work, visit.work.plan, visit.text("solution")
     stage, other = work.stage(plan), work.stage(solution(plan, letter).unedited).result
-    column = segment_model(other, "studio").segment_column
-    theirs = other.table.select([column]).take(stage.mapped.positions)[column].to_list()
+    theirs = segment_model(other, "studio").apply(stage.mapped.frame)["segment"].to_list()
     pairs = Counter(zip(stage.result.pictures["map"]["segment"], theirs, strict=True))
     return {"letter": letter, "n_dots": len(theirs), "figure": _sankey(stage.result, other, pairs)}
 
@@ -165,9 +175,10 @@ def merge(visit: Visit) -> None:
     _edit(visit, merge=",".join(ids))
 
 
-def set_k(visit: Visit) -> None:
-    work = visit.work
-    work.adopt(work.plan.with_options(k=visit.whole("k", 0) or None), work.stage)
+def search_again(visit: Visit) -> None:
+    work, method = visit.work, visit.text("method")
+    k = visit.whole("k", 0) if _takes_k(method) else None
+    work.adopt(work.plan.with_options(k=k or None, method=method), work.stage)
 
 
 def take_solution(visit: Visit) -> None:
@@ -177,6 +188,12 @@ def take_solution(visit: Visit) -> None:
 SCREEN = Screen(
     "Segments",
     show,
-    {"reword": reword, "split": split, "merge": merge, "k": set_k, "solution": take_solution},
+    {
+        "reword": reword,
+        "split": split,
+        "merge": merge,
+        "search": search_again,
+        "solution": take_solution,
+    },
     {"selection": selection, "flows": flows},
 )

@@ -30,4 +30,5 @@ def resume(visit: Visit) -> str:
     return "data"
 
 
-SCREEN = Screen("Open a table", show, {"upload": upload, "demo": demo, "resume": resume})
+ACTIONS = {"upload": upload, "demo": demo, "resume": resume}
+SCREEN = Screen("Open a table", show, ACTIONS, follows_plan=False)

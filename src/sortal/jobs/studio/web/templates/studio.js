@@ -91,6 +91,8 @@ addEventListener("change", event => {
 
 // A held key must not label row after row.
 addEventListener("keydown", event => {
-  if (event.repeat || event.ctrlKey || event.metaKey || event.altKey || event.target.closest("input, textarea, select")) return;
-  all("[data-key]").find(button => button.dataset.key === event.key.toLowerCase())?.click();
+  if (event.repeat || event.ctrlKey || event.metaKey || event.altKey || event.target.closest("input:not([type=number]), textarea, select")) return;
+  const button = all("[data-key]").find(own => own.dataset.key === event.key.toLowerCase());
+  if (button) event.preventDefault();
+  button?.click();
 });
