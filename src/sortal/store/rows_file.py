@@ -14,6 +14,7 @@ from sortal.errors import InputError
 from sortal.progress import announce
 from sortal.store.logical_types import logical_types, write_with_types
 from sortal.table.blocks.filesystem import file_system, is_remote, reaching
+from sortal.table.blocks.spill import MAX_TEXTS, PROBED_CELLS
 from sortal.table.blocks.table import Table
 from sortal.table.values.cells import FORMULA, PLAIN_NUMBER
 from sortal.table.values.columns import as_text
@@ -29,28 +30,37 @@ def write_rows(table: Table, path: Path) -> None:
 
 def _csv(table: Table, path: Path) -> None:
     names = pl.Series(table.schema.names())
+    worded = table.select(name for name, dtype in table.schema.items() if _may_hold_words(dtype))
+    signs = list(worded.map(_signs)) if worded.schema else []
+    risky = {name for _, own in signs for name in own}
     with path.open("wb") as file:
         # Excel takes a file for UTF-8 only if it is marked; other programs do better without.
-        if not "".join(names).isascii() or table.total(_has_accents):
+        if not "".join(names).isascii() or any(has_accents for has_accents, _ in signs):
             file.write(codecs.BOM_UTF8)
         file.write(pl.DataFrame(schema=_guarded(names).to_list()).write_csv().encode())
-        for text in table.map(_csv_lines, "Writing the rows"):
-            file.write(text)
+        file.flush()
+        for block in table.map(partial(_for_csv, risky), "Writing the rows"):
+            block.write_csv(file, include_header=False)
 
 
-def _has_accents(block: pl.DataFrame) -> bool:
-    numbers = pl.selectors.numeric()
-    block = block.drop(pl.selectors.array(numbers) | pl.selectors.list(numbers))
-    texts = (cells.str for cells in map(_writable, block) if cells.dtype == pl.String)
-    return any(text.len_bytes().sum() != text.len_chars().sum() for text in texts)
+def _may_hold_words(dtype: pl.DataType) -> bool:
+    inner = dtype.inner if isinstance(dtype, pl.List | pl.Array) else dtype
+    return not (inner.is_numeric() or inner in (pl.Boolean, pl.Date, pl.Datetime, pl.Time))
 
 
-def _csv_lines(block: pl.DataFrame) -> memoryview:
-    columns = [
-        _guarded(cells) if cells.dtype == pl.String else cells for cells in map(_writable, block)
+def _signs(block: pl.DataFrame) -> tuple[bool, list[str]]:
+    """Say whether any text has accents, and which columns may hold what looks like a formula."""
+    texts = [_writable(cells) for cells in block]
+    texts = [
+        own.unique() if own.head(PROBED_CELLS).n_unique() < MAX_TEXTS else own for own in texts
     ]
-    pl.DataFrame(columns).write_csv(lines := io.BytesIO(), include_header=False)
-    return lines.getbuffer()
+    has_accents = any(own.str.len_bytes().sum() != own.str.len_chars().sum() for own in texts)
+    return has_accents, [own.name for own in texts if own.str.contains(f"^{FORMULA}").any()]
+
+
+def _for_csv(risky: set[str], block: pl.DataFrame) -> pl.DataFrame:
+    columns = map(_writable, block)
+    return pl.DataFrame([_guarded(cells) if cells.name in risky else cells for cells in columns])
 
 
 def _writable(cells: pl.Series) -> pl.Series:

@@ -13,6 +13,7 @@ from sortal.compute.runtime.arrays import Array
 from sortal.explain.formatting import any_of, as_date, in_units, level_label, listed, shortened
 from sortal.explain.labels import said
 from sortal.table.values.columns import Column, as_floats, as_text
+from sortal.table.values.distinct import by_value
 from sortal.table.values.epochs import count_for
 from sortal.table.values.scales import Point
 
@@ -140,7 +141,10 @@ class Among:
         return named + list(self.blank_spellings) if self.negated else named
 
     def holds(self, block: pl.DataFrame) -> Array:
-        among = as_text(block[self.column.name]).is_in(self.spellings)
+        return by_value(self._holds_for, block[self.column.name])
+
+    def _holds_for(self, cells: pl.Series) -> Array:
+        among = as_text(cells).is_in(self.spellings)
         return (~among if self.negated else among).fill_null(False).to_numpy()
 
     def sql(self, dtype: pl.DataType) -> str:

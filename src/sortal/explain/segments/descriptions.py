@@ -19,6 +19,7 @@ from sortal.explain.segments.phrases import distinctive_phrases
 from sortal.explain.segments.portraits import Portrait, Subject, beyond_chance, portraits
 from sortal.explain.segments.rule_search import find_rules
 from sortal.explain.segments.sentences import sentence
+from sortal.explain.segments.themes import Theme
 from sortal.summaries.segments import CategoryProfile, NumberProfile, SegmentEntry
 from sortal.table.blocks.table import Table
 from sortal.table.sampling.sample import Sample
@@ -145,7 +146,10 @@ def measure(
     """Count over all rows. `ids` is the table's column of segments, with them as its levels."""
     rules = [description.rule for description in descriptions]
     themes = max((own.portrait.themes for own in descriptions), key=lambda own: len(own.columns))
-    return table.total(
+    ruled = (condition.column for rule in rules for condition in rule.conditions)
+    members = (own for theme in themes.columns if isinstance(theme, Theme) for own in theme.members)
+    read = [own.name for own in (ids, *bins.columns, *members, *ruled)]
+    return table.select([*read, weights.name] if weights else read).total(
         partial(_tally, ids, bins, themes, rules, weights), "Describing the segments"
     )
 

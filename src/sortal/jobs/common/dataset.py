@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import lru_cache, partial
+from functools import cached_property, lru_cache, partial
 from typing import Any
 
 import polars as pl
@@ -11,6 +11,7 @@ from sortal.compute.runtime.arrays import Array
 from sortal.errors import InputError
 from sortal.jobs.common.ticks import Ticks, assessed_ticks, for_options, named_ticks, with_ticks
 from sortal.summaries.job import Footer, Header, LogFacts
+from sortal.table.blocks.coding import coded_columns
 from sortal.table.blocks.table import Table
 from sortal.table.io.open import Input
 from sortal.table.sampling.sample import Sample, draw
@@ -40,6 +41,17 @@ class CachedInput:
         self.written = source.written
         self.assess = lru_cache(CACHE_SIZE)(partial(_assess, source))
         self.draw = lru_cache(CACHE_SIZE)(partial(draw, source.table))
+
+    @cached_property
+    def coded(self) -> "CachedInput | None":
+        """The same with its repeated words as codes, if it has any. The output keeps the words."""
+        if (codes := coded_columns(self.table, but=self.read_report.writings)) is None:
+            return None
+        words = self.table.select(codes.schema)
+        written = words.beside(self.written) if self.written else words
+        found = CachedInput(Input(self.table.beside(codes), self.read_report, written))
+        found.coded = None
+        return found
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -163,13 +175,16 @@ class Dataset:
         """Give rows that extend the table's own the cells that the input had."""
         if not (written := self.source.written) or not self._is_extended_by(rows):
             return rows
-        pairs = zip(rows.blocks, written.blocks, strict=True)
-        overwritten = partial(_overwritten, self.components)
-        return Table.made_by(rows.runner, [(overwritten, list(pair)) for pair in pairs])
+        return rows.beside(written).select(self._written_names(rows.schema))
 
     def written_rows(self, positions: Array) -> pl.DataFrame:
-        rows, written = self.table.take(positions), self.source.written
-        return _overwritten(self.components, rows, written.take(positions)) if written else rows
+        rows = self.table.take(positions)
+        if not (written := self.source.written):
+            return rows
+        return rows.with_columns(written.take(positions))[self._written_names(rows.columns)]
+
+    def _written_names(self, names: Iterable[str]) -> list[str]:
+        return [part for name in names for part in self.components.get(name, [name])]
 
     def with_kinds(self, kinds: Mapping[str, str]) -> "Dataset":
         return replace(self, reading=replace(self.reading, kinds=dict(kinds)))
@@ -213,7 +228,8 @@ class Dataset:
         if len(self.table) < 2:
             raise InputError(f"{self.name} has only one row.")
         classes = {name: part for name, part in (classes or {}).items() if name}
-        assessed, reserved = self.assessed(self.kinds, classes), {**(reserved or {}), **classes}
+        coded = replace(self, source=self.source.coded or self.source)  # many passes will follow
+        assessed, reserved = coded.assessed(self.kinds, classes), {**(reserved or {}), **classes}
         reserved |= {self.weights.name: "the weight, named in --row-weight"} if self.weights else {}
         ignored = find_all(self.ignore, self.table.schema, "--ignore")
         assessed = assessed._with_orders(classes)._with_options({*reserved, *ignored})
@@ -303,9 +319,12 @@ class Dataset:
         wanted: Sequence[str],
         step: str,
         numbered: bool = False,
+        reads: Iterable[Column] | None = None,
     ) -> Table:
-        """Return the rows with the columns that `add` makes of each block."""
-        return self.table.transform(partial(_beside, add, self.added_names(wanted)), step, numbered)
+        """Return the rows with the columns that `add` makes of each block, or of its `reads`."""
+        table = self.table if reads is None else self.table.select(own.name for own in reads)
+        added = table.transform(partial(_renamed, add, self.added_names(wanted)), step, numbered)
+        return self.table.beside(added)
 
     def header(self, job: str) -> Header:
         """Return the start of a job's summary."""
@@ -352,12 +371,7 @@ def _assess(
     return assess(Input(table, source.read_report), dict(kinds), classes, value)
 
 
-def _overwritten(components: Components, rows: pl.DataFrame, columns: pl.DataFrame) -> pl.DataFrame:
-    names = [part for name in rows.columns for part in components.get(name, [name])]
-    return rows.with_columns(columns.get_columns())[names]
-
-
-def _beside(
+def _renamed(
     add: Callable[..., pl.DataFrame], names: dict[str, str], block: pl.DataFrame, **start: int
 ) -> pl.DataFrame:
-    return block.hstack(add(block, **start).rename(names))
+    return add(block, **start).rename(names)

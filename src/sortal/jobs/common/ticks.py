@@ -12,9 +12,10 @@ from sortal.summaries.columns import ColumnEntry
 from sortal.table.blocks.table import Table
 from sortal.table.schema.infer import Assessed
 from sortal.table.values.choices import Choice
-from sortal.table.values.columns import Column, Level
+from sortal.table.values.columns import Column, Level, as_text
 from sortal.table.values.legends import Legend
 from sortal.table.values.names import HEADER_JOINT, Names, distinct, find, find_all
+from sortal.table.values.numbers import whole_if_possible
 
 NO_YES = Level("false", ("false",)), Level("true", ("true",))
 MAX_QUESTION_WORDS = 3  # a longer question is left out of its options' labels
@@ -32,14 +33,20 @@ def with_ticks(table: Table, ticks: Ticks) -> Table:
         own.question: find(own.question, table.schema, f"The model needs {own.question}, but")
         for own in ticks.values()
     }
-    return table.transform(partial(_beside_ticks, ticks, spellings))
+    questions = table.select(dict.fromkeys(spellings.values()))
+    return table.beside(questions.transform(partial(_ticked, ticks, spellings)))
 
 
-def _beside_ticks(ticks: Ticks, spellings: Mapping[str, str], block: pl.DataFrame) -> pl.DataFrame:
-    return block.with_columns(
-        choice.is_in(block[spellings[choice.question]]).alias(name)
-        for name, choice in ticks.items()
-    )
+def _ticked(ticks: Ticks, spellings: Mapping[str, str], block: pl.DataFrame) -> pl.DataFrame:
+    """Each different cell is looked into once."""
+    columns: dict[str, pl.Series] = {}
+    for question, spelling in spellings.items():
+        cells = as_text(whole_if_possible(block[spelling])).fill_null("")
+        distinct = cells.unique()
+        places = cells.cast(pl.Enum(distinct)).to_physical()
+        own = (name for name, choice in ticks.items() if choice.question == question)
+        columns |= {name: ticks[name].is_in(distinct)[places] for name in own}
+    return pl.DataFrame({name: columns[name] for name in ticks})
 
 
 def assessed_ticks(table: Table, ticks: Ticks, legends: Mapping[str, Legend]) -> list[Assessed]:

@@ -119,7 +119,8 @@ def _with_silhouettes(
     labels = groups.segments[:count]
     reference = groups.encoder.encode(groups.sample.values, slice(count))
     measure = _Silhouettes(groups.encoder, ids, reference, labels, is_whole)
-    return dataset.rows_with(measure, ["silhouette"], "Measuring silhouettes")
+    reads = [ids, *groups.encoder.columns]
+    return dataset.rows_with(measure, ["silhouette"], "Measuring silhouettes", reads=reads)
 
 
 @dataclass(frozen=True)

@@ -180,9 +180,8 @@ def _all_rows(
     """Place every row. By size, `order` is the sample's guess, which is seldom wrong."""
 
     def placed(order: Array) -> Table:
-        return dataset.rows_with(
-            model.in_order(order, by_size).apply, model.adds, "Placing the rows"
-        )
+        place = model.in_order(order, by_size).apply
+        return dataset.rows_with(place, model.adds, "Placing the rows", reads=model.columns)
 
     rows = placed(order)
     if not by_size:

@@ -63,6 +63,9 @@ class Runner:
     def narrowed(self, blocks: Sequence[Any], names: list[str]) -> tuple[Any, ...]:
         return tuple(map(itemgetter(names), blocks))
 
+    def joined(self, blocks: Sequence[Any], others: Sequence[Any]) -> tuple[Any, ...]:
+        return tuple(map(_with_columns, blocks, others))
+
     def _result(self, task: Task) -> Any:
         return task[0](*task[1])
 
@@ -92,6 +95,9 @@ class DiskRunner(Runner):
 
     def narrowed(self, blocks: Sequence[Any], names: list[str]) -> tuple[Any, ...]:
         return tuple({name: block[name] for name in names} for block in blocks)
+
+    def joined(self, blocks: Sequence[Any], others: Sequence[Any]) -> tuple[Any, ...]:
+        return tuple(block | other for block, other in zip(blocks, others, strict=True))
 
     def _threads(self, tasks: Sequence[Task]) -> int:
         # A task with no block reads a piece of a file, which is as large as two.
@@ -175,6 +181,10 @@ class DaskRunner(Runner):
     def narrowed(self, blocks: Sequence[Any], names: list[str]) -> tuple[Any, ...]:
         return tuple(self._submitted([(itemgetter(names), [block]) for block in blocks]))
 
+    def joined(self, blocks: Sequence[Any], others: Sequence[Any]) -> tuple[Any, ...]:
+        pairs = zip(blocks, others, strict=True)
+        return tuple(self._submitted([(_with_columns, list(pair)) for pair in pairs]))
+
 
 def runner_for(cluster: Any, streams: bool) -> Runner:
     if cluster is None:
@@ -208,6 +218,10 @@ def _register_sizeof() -> None:
     from dask.sizeof import sizeof
 
     sizeof.register(pl.DataFrame, pl.DataFrame.estimated_size)
+
+
+def _with_columns(block: pl.DataFrame, other: pl.DataFrame) -> pl.DataFrame:
+    return pl.DataFrame(list({cells.name: cells for cells in (*block, *other)}.values()))
 
 
 def _frames_and_note(result: Any) -> tuple[list[pl.DataFrame], Any]:

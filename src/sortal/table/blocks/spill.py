@@ -102,10 +102,12 @@ class SpillIO:
         if cells.dtype in (pl.Float64, pl.Float32) and len(cells) and not cells.is_nan().any():
             values = np.ascontiguousarray(cells.to_numpy())
             return _Numbers(values.dtype, [writer.put(values.data)], has_blanks=True)
+        if isinstance(cells.dtype, pl.Enum) and len(cells.dtype.categories) <= MAX_TEXTS:
+            return writer.coded(cells, cells.dtype) if len(cells) else writer.arrow(cells)
         is_text = cells.dtype == pl.String and len(cells) > PROBED_CELLS
         repeats = is_text and cells.head(PROBED_CELLS).n_unique() < MAX_TEXTS
         if repeats and len(texts := cells.unique().drop_nulls()) < MAX_TEXTS:
-            return writer.coded(cells, texts.to_list())
+            return writer.coded(cells, pl.Enum(texts.to_list()))
         return writer.arrow(cells)
 
     def _existing_extent(self, values: Array) -> FileExtent | None:
@@ -127,8 +129,8 @@ class _SpillWriter(NamedTuple):
     def arrow(self, cells: pl.Series) -> _Arrow:
         return _Arrow(self.put(cells.to_frame().write_ipc(None).getbuffer()))
 
-    def coded(self, cells: pl.Series, texts: list[str]) -> _DictionaryEncoded:
-        codes = cells.cast(pl.Enum(texts)).to_physical().fill_null(len(texts))
-        small = codes.to_numpy().astype(np.uint8)
-        with_blank = pl.Series(cells.name, [*texts, None], pl.String)
+    def coded(self, cells: pl.Series, numbering: pl.Enum) -> _DictionaryEncoded:
+        texts = numbering.categories.to_list()
+        small = cells.cast(numbering).to_physical().cast(pl.UInt8).fill_null(len(texts)).to_numpy()
+        with_blank = pl.Series(cells.name, [*texts, None], cells.dtype)
         return _DictionaryEncoded(_Numbers(small.dtype, [self.put(small.data)]), with_blank)

@@ -138,6 +138,11 @@ class Table:
             return self
         return replace(self, blocks=self.runner.narrowed(self.blocks, list(schema)), schema=schema)
 
+    def beside(self, other: "Table") -> "Table":
+        """Add or replace the columns of a table with the same blocks. This copies nothing."""
+        blocks = self.runner.joined(self.blocks, other.blocks)
+        return replace(self, blocks=blocks, schema=pl.Schema({**self.schema, **other.schema}))
+
     def take(self, rows: Array) -> pl.DataFrame:
         """Return the rows at these positions, in the order given."""
         order = np.argsort(rows, kind="stable")

@@ -12,7 +12,6 @@ from datetime import date
 from functools import partial
 
 import polars as pl
-from clevercsv import Sniffer
 
 from sortal.errors import InputError
 from sortal.table.blocks.mmap import stream_of
@@ -36,6 +35,7 @@ WRITTEN_BLANKS = {"NA", "N/A", "#N/A", "NaN", "nan", "NULL", "null", "None", "\\
 Types = dict[str, pl.DataType]
 _NUMBER_LIST = re.compile(r'"?[\[{](?:[-+\d\s.,eE]++|np\.\w+\([^()]*+\))++(?:[\]}]"?|\Z)')
 _LONG_WORD = re.compile(rf"""([^{SEPARATORS}"'\n]{{100}})[^{SEPARATORS}"'\n]+""")
+_QUOTED = re.compile(r'(?:"[^"]*")+')
 _DATE = re.compile(r"[12]\d{3}-\d\d-\d\d")
 _WHOLE = re.compile(r"-?(0|[1-9]\d{0,17})")
 _DECIMAL = re.compile(r"-?(0|[1-9]\d*)(\.\d+)?([eE][-+]?\d+)?")
@@ -143,8 +143,24 @@ def _sniffed(data: bytes) -> str:
     head = _NUMBER_LIST.sub("0", head)  # whose commas, spaces and lines would outvote the table's
     # Its pattern for links takes time in the square of a word's length.
     head = _LONG_WORD.sub(r"\1", "\n".join(head.split("\n")[:SNIFFED_LINES]))
+    if separator := _evident_separator(head.split("\n")[:-1]):
+        return separator
+    from clevercsv import Sniffer  # takes a tenth of a second to import
+
     dialect = Sniffer().sniff(head, delimiters=SEPARATORS)
     return (dialect.delimiter if dialect else "") or NO_SEPARATOR
+
+
+def _evident_separator(lines: list[str]) -> str | None:
+    """Return the one mark between a first line of names, if it cuts every line alike."""
+    bare = [_QUOTED.sub("a", line) for line in lines]
+    if len(bare) < 3 or len(marks := set(bare[0]) & set(SEPARATORS.strip(" "))) != 1:
+        return None
+    separator = marks.pop()
+    names = bare[0].split(separator)
+    are_names = len(names) > 2 and all(name[:1].isalpha() for name in names[1:])
+    is_regular = all(line.count(separator) == len(names) - 1 for line in bare)
+    return separator if are_names and is_regular else None
 
 
 def _with_doubled_quotes(data: bytes, separator: str, name: str, read_report: ReadReport) -> bytes:

@@ -9,6 +9,7 @@ import polars as pl
 from sortal.compute.runtime.arrays import Array, read_only
 from sortal.compute.runtime.jit import inlined, kernel
 from sortal.table.values.columns import Column, as_floats, as_text
+from sortal.table.values.distinct import by_value
 from sortal.table.values.names import folded
 
 GOLDEN_GAMMA = np.uint64(0x9E3779B97F4A7C15)  # 2^64 over the golden ratio
@@ -17,13 +18,10 @@ GOLDEN_GAMMA = np.uint64(0x9E3779B97F4A7C15)  # 2^64 over the golden ratio
 def value_hashes(columns: Sequence[Column], block: pl.DataFrame) -> Array:
     hashes = np.zeros(block.height, np.uint64)
     for column in columns:
-        is_text = column.kind == "text"
-        bits = (
-            text_hashes(as_text(block[column.name]))
-            if is_text
-            else _float_bits(column.values(block))
-        )
-        _mix_in(hashes, bits, _salt(column.name))
+        if column.kind == "text":
+            _mix_in(hashes, _written_hashes(block[column.name]), _salt(column.name))
+        else:
+            _mix_in(hashes, _float_bits(column.values(block)), _salt(column.name))
     return hashes
 
 
@@ -33,7 +31,7 @@ def cell_hashes(block: pl.DataFrame) -> Array:
         if cells.dtype.is_numeric() or cells.dtype.is_temporal():
             _mix_in(hashes, _float_bits(as_floats(cells, "number")), _salt(cells.name))
         elif not cells.dtype.is_nested():
-            _mix_in(hashes, text_hashes(as_text(cells)), _salt(cells.name))
+            _mix_in(hashes, by_value(_written_hashes, cells), _salt(cells.name))
     return hashes
 
 
@@ -42,7 +40,12 @@ def _salt(name: str) -> np.uint64:
 
 
 def _float_bits(values: Array) -> Array:
-    return np.where(np.isnan(values), np.inf, values + 0.0).view(np.uint64)  # one NaN, one zero
+    plain = values + 0.0  # one zero
+    return np.fmin(plain, np.inf, out=plain).view(np.uint64)  # and infinity for every NaN
+
+
+def _written_hashes(cells: pl.Series) -> Array:
+    return text_hashes(as_text(cells))
 
 
 def text_hashes(text: pl.Series) -> Array:

@@ -123,7 +123,11 @@ def _split(n_partitions: int, *blocks: pl.DataFrame) -> list[pl.DataFrame]:
 
 
 def _later_copies(*parts: pl.DataFrame) -> pl.DataFrame:
-    return pl.concat(parts).filter(~pl.col("hash").is_first_distinct())
+    rows = pl.concat(parts)
+    ordered = np.sort(rows["hash"].to_numpy())  # far quicker than a hash table of them all
+    repeated = pl.Series(ordered[1:][ordered[1:] == ordered[:-1]])
+    rows = rows.filter(pl.col("hash").is_in(repeated.implode()))
+    return rows.filter(~pl.col("hash").is_first_distinct())
 
 
 def _first_rows(repeats: pl.DataFrame) -> list[int]:

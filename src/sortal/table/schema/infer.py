@@ -14,7 +14,7 @@ from sortal.errors import InputError
 from sortal.table.blocks.table import Table
 from sortal.table.io.open import Input
 from sortal.table.sampling.sample import survey
-from sortal.table.schema.choices import choices_in
+from sortal.table.schema.choices import MARKS, choices_in
 from sortal.table.schema.kinds import MAX_LEVELS, count_spellings, guess_kind, looks_numeric
 from sortal.table.schema.vectors import vector_column
 from sortal.table.values import name_hints
@@ -139,6 +139,8 @@ def _choices(
     for name, (kind, _) in guesses.items():
         is_worded = rows[name].dtype in (pl.String, pl.Categorical, pl.Enum)
         is_open = kind in ("category", "text", "identifier") and name not in settled
+        if isinstance(dtype := rows[name].dtype, pl.Enum):
+            is_worded = dtype.categories.str.contains(f"[{MARKS}]").any()
         if kind == "choices" or (is_worded and is_open and not name_hints.names_a_person(name)):
             found[name] = choices_in(as_text(whole_if_possible(rows[name])), kind == "choices")
         if kind == "choices" and not found[name]:

@@ -26,7 +26,9 @@ SHARED_PREFIX = 1.1  # keys of one series are within this factor of each other
 
 
 def count_spellings(cells: pl.Series) -> Counter[str | None]:
-    return Counter(dict(as_text(cells).alias("cell").value_counts().iter_rows()))
+    is_plain = cells.dtype in (pl.Enum, pl.Boolean) or cells.dtype.is_integer()  # quicker to count
+    counts = (cells if is_plain else as_text(cells)).alias("cell").value_counts()
+    return Counter(dict(zip(as_text(counts["cell"]), counts["count"], strict=True)))
 
 
 def guess_kind(cells: pl.Series, has_unit: bool) -> tuple[str, str]:
@@ -45,7 +47,13 @@ def guess_kind(cells: pl.Series, has_unit: bool) -> tuple[str, str]:
         return "date", "times of day" if cells.dtype == pl.Time else "dates"
     if cells.dtype.is_numeric():
         return _guess_from_numbers(name, as_floats(known, "number"))
+    if cells.dtype == pl.Enum and _are_plain_levels(known):
+        return "category", "words"
     return _guess_from_text(name, as_text(known), cells.dtype == pl.String)
+
+
+def _are_plain_levels(known: pl.Series) -> bool:
+    return len(counts := count_spellings(known)) <= MAX_LEVELS and _are_repeated_words(counts)
 
 
 def _guess_from_numbers(name: str, values: Array) -> tuple[str, str]:
@@ -152,13 +160,14 @@ def _among_unread(text: pl.Series, distinct: int) -> tuple[str, str] | None:
 
 def looks_numeric(cells: pl.Series) -> bool:
     """Say whether text that was not read as numbers would be taken for them by a person."""
-    if cells.dtype != pl.String or name_hints.names_a_code(cells.name):
+    if cells.dtype not in (pl.String, pl.Enum) or name_hints.names_a_code(cells.name):
         return False
-    distinct = cells.drop_nulls().unique()
+    distinct = as_text(cells.drop_nulls().unique())
     if len(distinct) <= codes.MAX_LABELS or not distinct.str.contains(r"\d").any():
         return False
     if codes.are_decimal_codes(cells.name, distinct.to_list()):
         return False
+    cells = as_text(cells)
     text = cells.filter(cells.is_in(distinct.filter(tidied(distinct).is_not_null()).implode()))
     is_figure = text.str.contains(_LOOKS_NUMERIC) & ~text.str.contains(CODE)
     return 2 * is_figure.sum() > len(text)

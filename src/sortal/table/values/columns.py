@@ -12,6 +12,7 @@ from sortal.table.values.cells import ASCII_LOWER, BLANKS, NO, YES, text_series
 from sortal.table.values.choices import Choice
 from sortal.table.values.codes import blank_lookalikes
 from sortal.table.values.dates import iso_moments
+from sortal.table.values.distinct import by_value
 from sortal.table.values.fingerprints import level_fingerprint
 from sortal.table.values.legends import Legend
 from sortal.table.values.name_hints import names_a_version
@@ -134,16 +135,19 @@ class Column:
     def values(self, block: pl.DataFrame) -> Array:
         cells = block[self.name]
         if self.is_category:
-            return self._level_codes(as_text(cells))
+            return by_value(self._level_codes, cells)
         if self.kind == "text":
             return as_text(cells).fill_null("").to_numpy()
         if self.kind == "vector":
             return vector_values(cells, self.length, self.is_sparse)
         if self.scale and self.kind == "ordered" and not cells.dtype.is_numeric():
-            return self.scale.scores_of(as_text(cells))
+            return by_value(self._scores, cells)
         values = as_floats(cells, self.kind)
         if self.scale:
             return self.scale.within(values)
+        low, high = np.fmin.reduce(values, initial=0), np.fmax.reduce(values, initial=0)
+        if not self.stand_ins and max(-low, high) <= LARGEST:
+            return np.require(values, requirements="W")
         missing = np.abs(values) > LARGEST
         for stand_in in self.stand_ins:
             missing |= values == stand_in
@@ -170,8 +174,12 @@ class Column:
         codes = list(map(self._code, texts))
         return pl.Enum(texts), np.array([*codes, self.blank], np.int32)
 
-    def _level_codes(self, text: pl.Series) -> Array:
-        numbering, codes = self._known_coding
+    def _scores(self, cells: pl.Series) -> Array:
+        assert self.scale
+        return self.scale.scores_of(as_text(cells))
+
+    def _level_codes(self, cells: pl.Series) -> Array:
+        text, (numbering, codes) = as_text(cells), self._known_coding
         if (indices := text.cast(numbering, strict=False)).null_count() > text.null_count():
             numbering, codes = self._coding(text.drop_nulls().unique())
             indices = text.cast(numbering)
