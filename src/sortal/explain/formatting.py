@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from datetime import date, timedelta
 
-from sortal.explain.labels import unit_of
+from sortal.explain.labels import SHARE, unit_of
 from sortal.table.values.columns import Column
 from sortal.table.values.dates import EPOCH
 from sortal.table.values.legends import singular
@@ -47,6 +47,8 @@ def in_units(value: float, column: Column, digits: int = 3) -> str:
         point = column.scale.points[column.scale.nearest(value)]
         return shortened(point.label or point.name)
     text, unit = figure(value, digits), unit_of(column)
+    if unit == SHARE:
+        return percent(value) if digits <= 3 else f"{figure(100 * value, digits)}%"
     if words := column.words_for(f"{value:.15g}"):
         return f"{text} “{shortened(words)}”"
     if money := _MONEY_UNIT.fullmatch(unit):
@@ -115,6 +117,18 @@ def shortened(text: str, max_length: int = LONGEST_LABEL) -> str:
 
 def listed(parts: list[str], last: str = "and") -> str:
     return f" {last} ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
+
+
+def in_runs(numbers: Iterable[int | str]) -> str:
+    """List segments as "1, 3 and 5–9"."""
+    runs: list[list[int | str]] = []
+    for number in numbers:
+        if runs and isinstance(number, int) and runs[-1][-1] == number - 1:
+            runs[-1].append(number)
+        else:
+            runs.append([number])
+    short = ([f"{run[0]}–{run[-1]}"] if len(run) > 3 else run for run in runs)
+    return listed([str(part) for run in short for part in run])
 
 
 def any_of(phrases: Iterable[str]) -> str:

@@ -1,6 +1,7 @@
 """A column's name as a person would say it: `AvgTxnAmt` is "average transaction amount"."""
 
 import re
+from dataclasses import replace
 from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
@@ -57,6 +58,10 @@ _BRACKET = re.compile(r"(.+?)\s*[(\[](?:in )?([^()\[\]]+)[)\]]")
 _CURRENCY = r"[kM]?[$£€¥₹][kKmM]?|USD|EUR|GBP|CHF|JPY|INR|CAD|AUD|%"
 
 
+MAX_LABEL_WORDS = 5
+SHARE = "share"  # the unit of a fraction, which is shown as a percentage
+
+
 class Reading(NamedTuple):
     words: str
     unit: str = ""  # that the name gave
@@ -76,6 +81,14 @@ def unit_of(column: Column) -> str:
     return column.legend.unit or column.unit or reading(column.name, column.is_measure).unit
 
 
+def as_share(column: Column, least: float, most: float) -> Column:
+    """Give the unit to a column of numbers that is called a share, and lies from 0 to 1."""
+    is_fraction = column.kind == "number" and least >= 0 and most <= 1 and not unit_of(column)
+    if is_fraction and said(column).rpartition(" ")[2] in ("share", "fraction", "proportion"):
+        return replace(column, legend=replace(column.legend, unit=SHARE))
+    return column
+
+
 @lru_cache(maxsize=1 << 13)
 def reading(name: str, is_measure: bool) -> Reading:
     """A code such as `Q7` or `NO2(GT)` stays as it is."""
@@ -91,6 +104,11 @@ def reading(name: str, is_measure: bool) -> Reading:
         words.pop()
     words, is_count = _counted(words) if is_measure else (words, False)
     return Reading(_rephrased(" ".join(words), name) or name, unit, is_count)
+
+
+def is_statement(words: str) -> bool:
+    """Say whether a column's name is a question or a statement, which must be quoted."""
+    return len(words.split()) > MAX_LABEL_WORDS or words[-1] in "?." or words.startswith("I ")
 
 
 def is_plural(word: str) -> bool:
@@ -165,6 +183,7 @@ def _rephrased(text: str, name: str) -> str:
         is_spend = is_plural(found[1].split()[-1]) or name.lower().startswith("mnt")
         text = found[1] if names_money(found[1]) else f"spend on {found[1]}" if is_spend else text
     text = re.sub(r"^percent (?:of )?(.+)|(.+) percent$", r"\1\2 share", text)
+    text = re.sub(r" (yes|true) share$", " share", text)
     text = re.sub(r"\b(kid|teen)s? home$", r"\1s at home", text)
     text = re.sub(r"^(year|date|day|month) birth$", r"\1 of birth", text)
     text = re.sub(r"(?<=[a-z]s) (day|week|month|year)$", r" per \1", text)

@@ -55,7 +55,7 @@ JOBS = {
         Job("edit", "Rename, merge and split segments, into a new model."),
         Job("shorten", "Find the few columns that place a new row, as a typing tool."),
         Job("sql", "Print a query that assigns segments inside a database."),
-        Job("export", "Write segments as a PowerPoint deck or an Excel workbook."),
+        Job("export", "Write a result as a PowerPoint deck or an Excel workbook."),
         Job("trial", "Say whether a campaign for each segment beats one for all."),
         Job("studio", "Explore, refine and label in a browser."),
         Job("demo", "Make up an online shop's customers and segment them."),

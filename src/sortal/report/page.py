@@ -22,9 +22,13 @@ def page(view: View[Summary], pictures: Pictures) -> str:
     return _render(view, pictures, plotly=plotly_source())
 
 
+def page_without_charts(view: View[Summary], pictures: Pictures) -> str:
+    return _render(view, pictures, plotly=None)
+
+
 def notebook_view(view: View[Summary], pictures: Pictures) -> str:
-    """The report without its charts, which would add megabytes to a notebook for each result."""
-    source = html.escape(_render(view, pictures, plotly=None))
+    """The charts would add megabytes to a notebook for each result."""
+    source = html.escape(page_without_charts(view, pictures))
     look = "box-sizing:border-box;width:100%;height:640px;border:1px solid #e1e5ea"
     return f'<iframe sandbox srcdoc="{source}" style="{look}"></iframe>'
 

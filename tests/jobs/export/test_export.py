@@ -10,6 +10,7 @@ import pytest
 from typer.testing import CliRunner
 
 import sortal
+from benchmarks.surveys import attitudes, items_of
 from sortal.cli.main import build_app
 
 AWKWARD = ['=HYPERLINK("x","y")', "{=1+1}", "<r><t>&</t></r>", "mailto:a", "bell\x07\uffff"]
@@ -102,6 +103,48 @@ def test_one_segment_or_very_many_can_be_exported(k, tmp_path):
     )
 
 
+def test_a_slides_shares_are_drawn_on_one_scale_and_its_title_agrees_with_its_bars(tmp_path):
+    rng, group = np.random.default_rng(0), np.arange(400) % 2
+    table = {
+        f"likes_{name}": rng.random(400) < own[group]
+        for name, own in {"tea": np.array([0.9, 0.1]), "gin": np.array([0.0, 0.4])}.items()
+    }
+    table |= {"group": group, "revenue": rng.normal(5_493, 1, 400) * (1 + group)}
+    result = sortal.evaluate(table, "group", value="revenue")
+    _, _, value, first, *_ = pptx.Presentation(sortal.export(result, tmp_path / "a.pptx")).slides
+    assert (
+        len({chart.value_axis.maximum_scale for chart in charts(first)}) == 1 < len(charts(first))
+    )
+    assert "from 5,490 to 11,000" in value.shapes.title.text
+    assert {5_490, 11_000} < set(charts(value)[0].series[0].values)
+
+
+def test_a_survey_has_diverging_bars_with_the_rows_own_shares(tmp_path):
+    answers, group = attitudes(items=4, k=2)
+    result = sortal.evaluate(items_of(answers).with_columns(group=group), "group")
+    slide = pptx.Presentation(sortal.export(result, tmp_path / "a.pptx")).slides[-2]
+    chart, first = charts(slide)[0], result.summary["segments"][0]["id"]
+    own = answers[group == int(first), int(chart.plots[0].categories[0][-1]) - 1]
+    low, middle, high = ((own < 3).mean(), (own == 3).mean(), (own > 3).mean())
+    drawn = np.array([series.values[0] for series in chart.series])
+    sides = -drawn[drawn < 0].sum(), drawn[drawn > 0].sum()
+    assert sides == pytest.approx((low + middle / 2, high + middle / 2), abs=1e-5)
+
+
+def test_any_other_result_gives_its_reports_words_and_tables(tmp_path):
+    baskets = [[AWKWARD[0], "007"]] * 30 + [["tea", "milk"]] * 50
+    result = sortal.rules(baskets, output=tmp_path / "out")
+    for source in (result, tmp_path / "out"):
+        book = openpyxl.load_workbook(sortal.export(source, tmp_path / "a.xlsx", force=True))
+        lines = {row[0]: row[1:5] for row in book["2 Rules"].values}
+        assert lines[AWKWARD[0]] == ("007", 1, 2.7, 0.38)
+        assert not [cell for row in book["2 Rules"].rows for cell in row if cell.data_type == "f"]
+    _, lead, rules, *_ = pptx.Presentation(sortal.export(result, tmp_path / "a.pptx")).slides
+    assert "100% of baskets with" in lead.shapes.title.text
+    [table] = (shape.table for shape in rules.shapes if shape.has_table)
+    assert len(table.rows) == 1 + len(result.rows)
+
+
 def test_the_command_replaces_a_file_only_by_force_and_never_the_input(saved, tmp_path):
     def run(*words):
         return CliRunner().invoke(build_app(["export"]), ["export", *map(str, words)])
@@ -116,12 +159,11 @@ def test_the_command_replaces_a_file_only_by_force_and_never_the_input(saved, tm
     assert "is the input" in run(tmp_path, file, "--force").output
 
 
-def test_what_cannot_be_exported_is_refused_with_the_reason(segmented, customers, tmp_path):
-    older = {key: own for key, own in segmented.summary.items() if key != "verdict_words"}
+def test_what_cannot_be_exported_is_refused_with_the_reason(segmented, tmp_path):
+    older = {key: own for key, own in segmented.summary.items() if key != "noun"}
     (tmp_path / "summary.json").write_text(json.dumps(older))
     for result, name, reason in (
         (segmented, "a.pdf", "must end in .pptx"),
-        (segmented.apply(customers), "a.pptx", "this is from `apply`"),
         (segmented.model, "a.pptx", "Expected a result"),
         (tmp_path / "nowhere", "a.pptx", "not a folder that sortal wrote"),
         (tmp_path, "a.pptx", "older sortal"),

@@ -18,7 +18,7 @@ def answer_shares(contrasts: list[Contrast]) -> list[AnswerShares]:
         assert scale
         counts = np.vstack([histogram.counts[:-1][:MAX_SEGMENTS], histogram.overall.counts])
         counts = counts[:, scale.rising]
-        *shares, overall = (counts / counts.sum(axis=1, keepdims=True).clip(1e-9)).round(4).tolist()
+        *shares, overall = (counts / counts.sum(axis=1, keepdims=True).clip(1e-9)).round(6).tolist()
         points = [scale.points[at].label or scale.points[at].name for at in scale.rising]
         found.setdefault(tuple(points), []).append(
             {

@@ -8,6 +8,7 @@ _IMPLIED = {
     "none": ["low"],
     "some": ["high"],
     "champions": ["loyal", "repeat buyers"],
+    "new big spenders": ["new"],
     "loyal": ["repeat buyers"],
     "lapsed one-time buyers": ["lapsed", "one-time buyers"],
     "lapsed repeat buyers": ["lapsed"],

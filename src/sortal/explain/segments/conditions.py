@@ -11,7 +11,7 @@ import polars as pl
 
 from sortal.compute.runtime.arrays import Array
 from sortal.explain.formatting import any_of, as_date, in_units, level_label, listed, shortened
-from sortal.explain.labels import said
+from sortal.explain.labels import SHARE, is_statement, said, unit_of
 from sortal.table.values.columns import Column, as_floats, as_text
 from sortal.table.values.distinct import by_value
 from sortal.table.values.epochs import count_for
@@ -71,6 +71,8 @@ class Threshold:
         name, value = _name(self.column), in_units(self.value, self.column, digits=12)
         if self.column.kind == "date":
             return f"{name} is {value} or later" if self.above else f"{name} is before {value}"
+        if not self.above and value == "0%" and unit_of(self.column) == SHARE:
+            return f"{name} is 0%"
         return f"{name} is over {value}" if self.above else f"{name} is {value} or less"
 
 
@@ -227,7 +229,12 @@ def blank_spellings(column: Column, cells: pl.Series) -> tuple[str, ...]:
 
 
 def _name(column: Column) -> str:
-    return shortened(said(column))
+    words = said(column)
+    return (
+        f"“{shortened(column.legend.label or words, 70)}”"
+        if is_statement(words)
+        else shortened(words)
+    )
 
 
 def _visibly_quoted(text: str) -> str:

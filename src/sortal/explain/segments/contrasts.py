@@ -11,6 +11,7 @@ import numpy as np
 
 from sortal.compute.runtime.arrays import Array
 from sortal.explain.formatting import level_label, top_box_label
+from sortal.explain.labels import as_share
 from sortal.explain.profile import Histogram, Profile
 
 FALSE_MARKS = 0.05  # the chance of any wrong mark in a whole profile
@@ -74,6 +75,8 @@ def _holm_threshold(z_scores: Array) -> float:
 
 
 def _of_number(histogram: Histogram, weights: Array) -> Contrast:
+    column = as_share(histogram.column, *histogram.overall.quantiles(0, 0, 1))
+    histogram = histogram if column is histogram.column else replace(histogram, column=column)
     counts, everyone = histogram.counts[:-1, :-1], histogram.overall.counts[0, :-1]
     own, known = counts.sum(axis=1), max(everyone.sum(), 1)
     ranks = (np.cumsum(everyone) - everyone / 2) / known - 0.5

@@ -10,12 +10,12 @@ import polars as pl
 
 from sortal.compute.runtime.arrays import Array
 from sortal.explain.formatting import any_of, listed
-from sortal.explain.labels import as_acronym
+from sortal.explain.labels import as_acronym, as_share
 from sortal.explain.outcomes import outcome_entries
 from sortal.explain.profile import Bins, Histogram, Profile
 from sortal.explain.segments.conditions import Rule
 from sortal.explain.segments.naming import capitalised, distinct_name
-from sortal.explain.segments.phrases import distinctive_phrases
+from sortal.explain.segments.phrases import Topic, distinctive_phrases
 from sortal.explain.segments.portraits import Portrait, Subject, beyond_chance, portraits
 from sortal.explain.segments.rule_search import find_rules
 from sortal.explain.segments.sentences import sentence
@@ -35,8 +35,12 @@ WEAK_RULE = 0.6  # an F-score below which a rule is wrong nearly as often as it 
 class SegmentDescription:
     rule: Rule
     portrait: Portrait
-    phrases: tuple[str, ...] = ()  # that tell its texts from the rest
+    topic: Topic | None = None  # what tells its texts from the rest
     alike_in: str = ""  # the vectors that formed it, if no other column tells it from the rest
+
+    @property
+    def phrases(self) -> list[str]:
+        return [phrase.text for phrase in self.topic.phrases] if self.topic else []
 
 
 @dataclass(frozen=True)
@@ -60,19 +64,23 @@ def describe_on_sample(
     if text := next((column for column in columns if column.kind == "text"), None):
         found = distinctive_phrases(text, sample.values[text.name], segments, k, gate)
         return [
-            SegmentDescription(Rule((rule,) if rule else ()), _of_texts(phrases), tuple(phrases))
-            for phrases, rule in found
+            SegmentDescription(Rule((own.rule,) if own.rule else ()), _of_texts(own), own)
+            for own in found
         ]
     rules = _rules(columns, sample, segments, k)
     drawn = portraits(columns, sample.values, segments, rules, subject)
     return list(map(SegmentDescription, rules, drawn))
 
 
-def _of_texts(phrases: list[str]) -> Portrait:
-    phrases = [re.sub(r"\w+", lambda word: as_acronym(word[0]), phrase) for phrase in phrases]
+def _of_texts(topic: Topic) -> Portrait:
+    phrases = [phrase.text for phrase in topic.phrases]
     counts = (2, 3, 4, 1) if " " in "".join(phrases[:2]) else (3, 2, 4, 1)  # about three words
-    names = (capitalised(", ".join(phrases[:count])) for count in counts)
-    return Portrait(tuple(filter(None, names)) or ("Other texts",))
+    names = [", ".join(phrases[:count]) for count in counts]
+    if topic.heading:
+        rest = (own for own in phrases if own not in topic.heading)
+        names[:0] = [topic.heading, *(f"{topic.heading}, {own}" for own in rest)]
+    names = [re.sub(r"\w+", lambda word: as_acronym(word[0]), name) for name in names]
+    return Portrait(tuple(map(capitalised, filter(None, names))) or ("Other texts",))
 
 
 def _by_other_columns(
@@ -112,6 +120,8 @@ def _rules(columns: list[Column], sample: Sample, segments: Array, k: int) -> li
         if len(levels) < column.other:
             column = replace(column, levels=levels)
             values[column.name] = column.values(sample.frame)
+        if column.kind == "number" and len(own := values[column.name]):
+            column = as_share(column, np.fmin.reduce(own), np.fmax.reduce(own))
         if levels or column.is_measure:
             spelled.append(column)
     if not spelled:
@@ -129,7 +139,8 @@ def names_of(descriptions: list[SegmentDescription], taken: Collection[str] = ()
 
 def _sentence(description: SegmentDescription, tally: Tally, segment: int) -> str:
     if description.alike_in:
-        return f"They are alike in {description.alike_in}, and no other column sets them apart."
+        vectors = "their vectors" if description.alike_in == "vector" else description.alike_in
+        return f"They are alike in {vectors}, and no other column sets them apart."
     if description.phrases:
         return f"They often mention {any_of(description.phrases)}."
     histograms = tally.profile.histograms | tally.themes.histograms

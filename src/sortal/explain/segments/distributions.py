@@ -3,6 +3,7 @@
 import numpy as np
 
 from sortal.explain.formatting import as_date
+from sortal.explain.labels import SHARE, unit_of
 from sortal.explain.segments.contrasts import Contrast
 from sortal.explain.segments.descriptions import QUANTILES
 from sortal.explain.segments.profile_table import heading
@@ -38,7 +39,8 @@ def _boxes(contrast: Contrast) -> Distribution:
     if column.unit == "time":  # a box that spans midnight goes on past 24
         quantiles += DAY * (quantiles < quantiles[:, :1])
     boxes = [list(map(drawn, box)) for box in quantiles]
-    return {"label": heading(column), "unit": column.unit, "k": k, "boxes": boxes}
+    unit = SHARE if unit_of(column) == SHARE else column.unit
+    return {"label": heading(column), "unit": unit, "k": k, "boxes": boxes}
 
 
 def _levels(contrast: Contrast) -> Distribution:
@@ -52,4 +54,4 @@ def _levels(contrast: Contrast) -> Distribution:
         rest = shares.sum(axis=0) - shares[drawn].sum(axis=0)
         bars.append({"label": "all others", "shares": rest.round(4).tolist()})
     label = heading(contrast.histogram.column)
-    return {"label": label, "unit": "share", "k": shares.shape[1], "bars": bars}
+    return {"label": label, "unit": SHARE, "k": shares.shape[1], "bars": bars}

@@ -64,11 +64,15 @@ def stages_of(values: Values, segments: Array, k: int, window: int) -> list[Stag
     worth, recency = values.get("net_spend", values["orders"]), values["recency_days"]
     best = int(np.argmax([np.median(worth[own]) if own.any() else -np.inf for own in members]))
     member, stage = members[best], found[best]
-    if (
-        stage
-        and stage.name in ("loyal", "repeat buyers")
-        and member.mean() <= CHAMPIONS_SHARE
-        and worth[member].mean() >= CHAMPIONS_LIFT * worth.mean() > 0
+    is_lifted = worth[member].mean() >= CHAMPIONS_LIFT * worth.mean() > 0
+    if not (stage and is_lifted and member.mean() <= CHAMPIONS_SHARE):
+        return found
+    if stage.name == "new" and "net_spend" in values:
+        found[best] = replace(
+            stage, name="new big spenders", evidence=(*stage.evidence, "net_spend")
+        )
+    elif (
+        stage.name in ("loyal", "repeat buyers")
         and is_late[member].mean() < 0.5
         and np.median(recency[member]) <= np.median(recency)
     ):

@@ -21,6 +21,7 @@ REDUNDANT = 0.6  # the rank correlation at which a second trait says nothing new
 PART_COSTS = 0.0, -0.03, 0.04  # for one, two and three parts: two make the most telling name
 CLUMSY_COST, SHORTENED_COST, OVERLAP_COST = 0.06, 0.01, 0.15
 AMBIGUITY_COST, AMBIGUOUS = 0.1, 0.6  # for a name that so much of another segment answers to
+VAGUENESS_COST = 0.25
 MERIT_WEIGHT = 0.3
 _ROLE_ORDER = "adjective", "noun", "level", "other"
 
@@ -113,6 +114,7 @@ def _scored(parts: tuple[Remark, ...], segments: Array, sizes: Array, at: int) -
     costs = (
         PART_COSTS[len(parts) - 1]
         + CLUMSY_COST * any(part.wording.is_clumsy for part in parts)
+        + VAGUENESS_COST * any(part.wording.says_little for part in parts)
         + OVERLAP_COST * sum(overlaps)
         + AMBIGUITY_COST * (fits.sum() > fits[at] and not is_singular)
     )

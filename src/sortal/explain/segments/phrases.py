@@ -1,5 +1,8 @@
 """The phrases that tell a segment's texts from the rest."""
 
+from collections import Counter
+from typing import NamedTuple
+
 import numpy as np
 import polars as pl
 
@@ -23,20 +26,39 @@ _FUNCTION_WORDS = _PARTICLES | frozenset(
     or our per please she should so some someone something still take tell than thank thanks that
     the their them then there they this through to too tried trying use used using very want was
     wasn't way we were what what's when where which who why will with won't would yet you your
+    again ago already always being else even ever everything never nothing now really same these
+    thing things those today while yesterday
     """.split()  # noqa: SIM905
 )
+_JOINTS = frozenset({"a", "an", "the", "my", "of", "for", "in", "on", "at", "is", "was", "not"})
 MIN_GAIN = 0.02
 RUN_LENGTHS = range(2, 9)  # of a phrase in a script without spaces, in clusters
 MAX_CONTINUED = 0.8  # a run that goes on in one way in more of its texts is only part of a word
+MAX_HEADING_WORDS, HEADING_TEXTS = 4, 300
+MIN_HEADING_SHARE = 0.08  # of a segment's texts have its heading, word for word
+
+
+class Phrase(NamedTuple):
+    text: str
+    share: float  # of the segment's sampled texts
+    overall: float
+
+
+class Topic(NamedTuple):
+    column: str
+    phrases: list[Phrase]  # the most telling first
+    heading: str  # words that its texts have in a row, such as "source of funds"; or ""
+    rule: Mentions | None
 
 
 def distinctive_phrases(
     column: Column, texts: Array, segments: Array, k: int, gate: Gate
-) -> list[tuple[list[str], Mentions | None]]:
+) -> list[Topic]:
     """Return, for each segment, its most telling phrases, and the few that pick it out best."""
     cells = pl.Series(list(texts), dtype=pl.String)
     lowered = cells.str.to_lowercase()
-    spaced = _quotable(_counts(_words_and_pairs(lowered), segments), texts, gate)
+    words, quotable = words_in(lowered), None if gate.is_open else quotable_words(texts, gate)
+    spaced = _quotable(_counts(_words_and_pairs(words), segments), quotable, gate)
     counts = pl.concat([spaced, _quotable_runs(cells, segments, gate)])
     sizes = pl.Series(np.bincount(segments + 1, minlength=k + 1)[1:]).gather(counts["segment"])
     # The F-score of "mentions it" as a rule for the segment, less a charge for being common.
@@ -45,19 +67,49 @@ def distinctive_phrases(
     min_rows = min(MIN_TEXTS, max(len(texts) // (4 * k), 2))
     is_telling = (own >= min_rows) & ((everyone < len(texts)) | (k == 1))
     counts = counts.with_columns(score=score).filter(is_telling).sort(-pl.col("score"), "phrase")
-    ranked = (counts.filter(segment=at).head(4 * CANDIDATES) for at in range(k))
-    return [
-        (
-            _topics(own),
-            _rule(column, lowered, segments == segment, own["phrase"].head(CANDIDATES).to_list()),
-        )
-        for segment, own in enumerate(ranked)
-    ]
+    sayable = None if quotable is None else set(quotable)
+
+    def topic(at: int) -> Topic:
+        ranked, member = counts.filter(segment=at).head(4 * CANDIDATES), segments == at
+        seen = {phrase: rows for phrase, *rows in ranked["phrase", "own", "everyone"].iter_rows()}
+        phrases = [
+            Phrase(own, seen[own][0] / int(member.sum()), seen[own][1] / len(texts))
+            for own in _topics(ranked)
+        ]
+        its_texts = words.filter(member).head(HEADING_TEXTS).to_list()
+        heading = _heading(its_texts, [own.text for own in phrases], sayable, gate)
+        rule = _rule(column, lowered, member, ranked["phrase"].head(CANDIDATES).to_list())
+        return Topic(column.name, phrases, heading, rule)
+
+    return list(map(topic, range(k)))
+
+
+def _heading(
+    texts: list[list[str]], phrases: list[str], sayable: set[str] | None, gate: Gate
+) -> str:
+    """Return the commonest run of words that joins the first phrase to another."""
+    if len(phrases) < 2 or pl.Series(phrases).str.contains(UNSPACED).any():
+        return ""
+    ends, runs = set(" ".join(phrases).split()), Counter[tuple[str, ...]]()
+    for words in texts:
+        places = [at for at, word in enumerate(words) if word in ends]
+        pairs = ((one, other) for one in places for other in places)
+        runs.update({tuple(words[a : b + 1]) for a, b in pairs if 0 < b - a < MAX_HEADING_WORDS})
+    for run, count in sorted(runs.items(), key=lambda pair: (-pair[1], pair[0])):
+        if count < max(MIN_HEADING_SHARE * len(texts), MIN_TEXTS) or not gate.is_common(count):
+            break
+        heading = " ".join(run)
+        first, *others = (f" {phrase} " in f" {heading} " for phrase in phrases)
+        grammar = _FUNCTION_WORDS.intersection(run) - ends - _JOINTS
+        if first and any(others) and not grammar and (sayable is None or sayable.issuperset(run)):
+            return heading
+    return ""
 
 
 def _words_and_pairs(texts: pl.Series) -> pl.DataFrame:
+    """`texts` are lists of words."""
     row, phrase = pl.col("row"), pl.col("phrase")
-    words = words_in(texts).to_frame("phrase").with_row_index("row").explode("phrase").drop_nulls()
+    words = texts.to_frame("phrase").with_row_index("row").explode("phrase").drop_nulls()
     pairs = words.with_columns(pl.when(row == row.shift(-1)).then(phrase + " " + phrase.shift(-1)))
     return pl.concat([words, pairs.drop_nulls()]).filter(~phrase.str.contains(UNSPACED))
 
@@ -86,10 +138,10 @@ def _counts(phrases: pl.DataFrame, segments: Array) -> pl.DataFrame:
     )
 
 
-def _quotable(counts: pl.DataFrame, texts: Array, gate: Gate) -> pl.DataFrame:
-    if gate.is_open:
+def _quotable(counts: pl.DataFrame, words: list[str] | None, gate: Gate) -> pl.DataFrame:
+    if words is None:
         return counts
-    is_quotable = pl.element().is_in(quotable_words(texts, gate))
+    is_quotable = pl.element().is_in(words)
     counts = counts.filter(pl.col("everyone") >= gate.min_rows)
     return counts.filter(pl.col("phrase").str.split(" ").list.eval(is_quotable).list.all())
 

@@ -6,8 +6,9 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from sortal.explain.formatting import figure, in_units, percent, shortened
-from sortal.explain.labels import said, unit_of
+from sortal.explain.labels import SHARE, said, unit_of
 from sortal.explain.segments.contrasts import Contrast
+from sortal.explain.segments.phrases import Phrase
 from sortal.summaries.profiles import Differs, Highlight, Part, ProfileCell, ProfileRow
 from sortal.summaries.segments import OutcomeEntry
 from sortal.table.values.columns import Column
@@ -65,7 +66,7 @@ def _row(contrast: Contrast, line: int, part: Part) -> ProfileRow:
         "level": level,
         "label": heading(column, level),
         "part": part,
-        "unit": "share" if level is not None else _unit(column),
+        "unit": SHARE if level is not None else _unit(column),
         "overall": _cell(contrast, line, -1),
         "cells": [_cell(contrast, line, segment) for segment in range(k)],
     }
@@ -79,7 +80,7 @@ def _cell(contrast: Contrast, line: int, segment: int) -> ProfileCell:
     median, is_share = math.nan, contrast.levels[line] is not None
     if not is_share:
         [median] = (histogram.overall if is_all else histogram).quantiles(max(segment, 0), 0.5)
-    if (_lacks_zero(column) and not is_share) or math.isnan(mean):
+    if math.isnan(mean) or (not is_share and (_lacks_zero(column) or _unit(column) == SHARE)):
         total = math.nan
     index = 100 * mean / float(means[-1]) if _has_ratios(contrast, line) else math.nan
     count = f"{total:,.0f}" if math.isfinite(total) else ""
@@ -150,13 +151,27 @@ def _highlight(contrast: Contrast, line: int, segment: int) -> Highlight:
     return {
         "column": column.name,
         "label": heading(column, contrast.levels[line]),
-        "unit": "share" if is_share else _unit(column),
+        "unit": SHARE if is_share else _unit(column),
         "mean": mean,
         "overall": overall,
         "shown": _shown(mean, column, overall, is_share),
         "shown_overall": _shown(overall, column, overall, is_share),
         "bar": bar,
         "mark": mark,
+    }
+
+
+def phrase_highlight(column: str, phrase: Phrase) -> Highlight:
+    return {
+        "column": column,
+        "label": f"Mentions “{phrase.text}”",
+        "unit": SHARE,
+        "mean": phrase.share,
+        "overall": phrase.overall,
+        "shown": percent(phrase.share),
+        "shown_overall": percent(phrase.overall),
+        "bar": [0.0, round(phrase.share, 3)],
+        "mark": round(phrase.overall, 3),
     }
 
 
@@ -189,10 +204,10 @@ def _shown(value: float, column: Column, overall: float = 0.0, is_share: bool = 
     """A figure has no more decimals than the `overall` one that it is read against."""
     if not math.isfinite(value):
         return ""
-    if is_share:
+    if is_share or _unit(column) == SHARE:
         return percent(value)
     if column.scale and column.scale.is_rating:
-        return figure(value)
+        return f"{value:.2f}" if overall else figure(value)
     if overall and math.isfinite(overall) and column.unit not in MOMENTS:
         places = max(2 - math.floor(math.log10(abs(overall))), 0)
         value = round(value, min(places, 2) if abs(overall) >= 0.1 else places) or float(

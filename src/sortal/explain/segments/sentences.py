@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from sortal.explain.formatting import digits_for, in_units, listed, percent, span, top_box_label
-from sortal.explain.labels import said, unit_of
+from sortal.explain.labels import SHARE, as_share, unit_of
 from sortal.explain.profile import Histogram
 from sortal.explain.segments.lifecycle import CLAUSES
 from sortal.explain.segments.portraits import Portrait
@@ -33,6 +33,8 @@ def sentence(portrait: Portrait, histograms: Mapping[str, Histogram], segment: i
     text = first + overall + rest.replace(" overall)", ")")
     first, of_them, rest = text.partition("% of them, against")
     text = first + of_them + rest.replace("% of them, against", "%, against")
+    if answer := re.search("% answer “[^”]+”,", text):
+        text = text[: answer.end()] + text[answer.end() :].replace(answer[0], "%,")
     return f"They {text}."
 
 
@@ -64,7 +66,7 @@ def _typical(histogram: Histogram, segment: int) -> tuple[str, str]:
     """Return the range of the segment's middle half, and the median of all rows."""
     column, (low, high) = histogram.column, histogram.quantiles(segment, 0.25, 0.75)
     least, median, most = histogram.overall.quantiles(0, 0, 0.5, 1)
-    if said(column).endswith(" share") and least >= 0 and most <= 1 and not unit_of(column):
+    if unit_of(as_share(column, least, most)) == SHARE:
         return "–".join(dict.fromkeys(map(percent, (low, high)))), percent(median)
     return span(low, high, column), in_units(median, column, digits_for(low, high))
 

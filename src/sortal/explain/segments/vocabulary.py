@@ -21,6 +21,8 @@ TRAIT_ADJECTIVES = {
     "height": ("shorter", "taller", "shortest", "tallest"),
     "weight": ("lighter", "heavier", "lightest", "heaviest"),
 }
+# A column that is called no more than this does not say what it counts.
+LONE_ADJECTIVES = ("previous", "prior", "current", "last", "first", "next", "other", "new", "old")
 MONEY_PLURALS = (
     "sales|charges|earnings|savings|costs|fees|expenses|wages|assets|funds|payments|revenues|prices"
 )

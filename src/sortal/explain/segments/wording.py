@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from sortal.explain.formatting import level_label, shortened
-from sortal.explain.labels import is_plural, reading, said
+from sortal.explain.labels import is_plural, is_statement, reading, said
 from sortal.explain.segments import vocabulary
 from sortal.explain.segments.traits import Trait, Way
 from sortal.table.values.cells import NO, YES
@@ -14,9 +14,17 @@ from sortal.table.values.scales import Scale
 
 Role = Literal["adjective", "noun", "level", "other"]
 MIDDLE_AGES = 40, 60
-MAX_LABEL_WORDS = 5  # a longer label is a question or a statement, so is quoted
 _SEXES = {"f": "female", "female": "female", "m": "male", "male": "male"}
-_NOTHING = ("no", "none", "unknown", "other", "(blank)")
+_UNKNOWN = ("unknown", "other", "unspecified", "not specified", "nonexistent", "(blank)")
+_NOTHING = ("no", "none", *_UNKNOWN)
+_COMPARISONS = {
+    "<=": "up to ",
+    "≤": "up to ",
+    ">=": "from ",
+    "≥": "from ",
+    "<": "under ",
+    ">": "over ",
+}
 _DAY_PARTS = {
     "morning": (5, 12),
     "afternoon": (12, 18),
@@ -29,23 +37,26 @@ _DAY_PARTS = {
 @dataclass(frozen=True)
 class Wording:
     part: str  # of a name
-    verb: str  # "have", "are" or ""
+    verb: str  # such as "have" or "are", which clauses share; or ""
     predicate: str
     role: Role = "other"  # "younger" goes before "women"
     adjective: str = ""  # that `part` starts with, and that a second part need not repeat
     short_part: str = ""  # for a name that would be too long
     is_clumsy: bool = False
+    says_little: bool = False  # as "unknown" does, so a name takes it last
 
 
 def wording_of(trait: Trait) -> Wording:
     words = said(trait.column)
-    if len(words.split()) > MAX_LABEL_WORDS or words[-1] in "?." or words.startswith("I "):
+    if is_statement(words):
         words = f"“{shortened(trait.column.legend.label or words, 70)}”"
     if (scale := trait.column.scale) and scale.is_rating:
         return _rating(trait, words, scale)
     if trait.way == "levels":
         return _levels(trait, words)
-    return _period(trait, words) if trait.way == "period" else _number(trait, words)
+    if trait.way == "period":
+        return _period(trait, words)
+    return replace(_number(trait, words), says_little=words in vocabulary.LONE_ADJECTIVES)
 
 
 def graded(trait: Trait, low: str, high: str, noun: str) -> Wording:
@@ -93,7 +104,7 @@ def _number(trait: Trait, words: str) -> Wording:
     is_count = reading(trait.column.name, True).is_count
     worded = graded(trait, *vocabulary.ends(words, trait.are_counts or is_count), words)
     brief = re.sub(r" (annual|total|average|overall) ", " ", worded.part)
-    return replace(worded, short_part=brief, is_clumsy=worded.is_clumsy or _is_code(words))
+    return replace(worded, short_part=brief, is_clumsy=worded.is_clumsy or is_code(words))
 
 
 def _rating(trait: Trait, words: str, scale: Scale) -> Wording:
@@ -106,11 +117,11 @@ def _rating(trait: Trait, words: str, scale: Scale) -> Wording:
         return _number(replace(trait, way=way, are_counts=False), words)
     is_high, label = way == "high", trait.column.label
     part, short_part = (f"{'not ' * (not is_high)}“{shortened(label, most)}”" for most in (39, 19))
-    predicate = f"rate {words} {'higher' if is_high else 'lower'}"
+    verb, predicate = "", f"rate {words} {'higher' if is_high else 'lower'}"
     if scale.family == "agree":
-        predicate = f"agree {'more' if is_high else 'less'} with {words}"
+        verb, predicate = f"agree {'more' if is_high else 'less'} with", words
     short_part *= len(label) < 26
-    return Wording(part, "", predicate, adjective="not" * (not is_high), short_part=short_part)
+    return Wording(part, verb, predicate, adjective="not" * (not is_high), short_part=short_part)
 
 
 def _period(trait: Trait, words: str) -> Wording:
@@ -149,9 +160,10 @@ def _levels(trait: Trait, words: str) -> Wording:
         worded = Wording(people if "gender" in words else f"{sex}s", "are", sex, "noun")
         worded = worded if trait.degree == "plain" else replace(worded, part=sex)
     elif key == "(blank)":
-        worded = Wording(f"{words} not given", "have", f"no {words} given", is_clumsy=True)
+        worded = Wording(f"{words} not given", "have", f"no {words} given")
     else:
         worded = _named_levels(words, labels)
+    worded = replace(worded, says_little=labels[0].lower() in _UNKNOWN)
     if trait.degree == "plain":
         return worded
     brief = worded.short_part and f"mostly {worded.short_part}"
@@ -163,8 +175,8 @@ def _levels(trait: Trait, words: str) -> Wording:
 def _named_levels(words: str, labels: list[str]) -> Wording:
     quoted = " or ".join(label if label[0] == "(" else f"“{label}”" for label in labels)
     values = " or ".join(map(_in_a_name, labels))
-    is_clumsy = len(labels) > 1 or any(map(_is_code, labels))
-    speaks = all(label[0].isalpha() and not _is_code(label) for label in labels)
+    is_clumsy = len(labels) > 1 or any(map(is_code, labels))
+    speaks = all(label[0].isalpha() and not is_code(label) for label in labels)
     stands_alone = speaks and labels[0].lower() not in _NOTHING
     if words[0] == "“":
         return Wording(f"{words}: {values}", "", f"answer {quoted} to {words}", is_clumsy=True)
@@ -174,8 +186,9 @@ def _named_levels(words: str, labels: list[str]) -> Wording:
         part = f"{words}: {values}"
         return Wording(part, "have", f"{words} {quoted}", "level", "", values * stands_alone)
     if stands_alone and vocabulary.SELF_EXPLAINING.fullmatch(words):
-        part = values
-    elif speaks and len(labels) == 1 and len(values.split()) < 3 and not _is_code(words):
+        is_common_noun = vocabulary.KINDS.fullmatch(words) and words != "species"
+        part = values.lower() if is_common_noun and values.istitle() else values
+    elif speaks and len(labels) == 1 and len(values.split()) < 3 and not is_code(words):
         part = f"{values} {words}"
     else:
         part = f"{words}{':' * labels[0][0].isalpha()} {values}"
@@ -186,19 +199,25 @@ def _named_levels(words: str, labels: list[str]) -> Wording:
         verb, predicate = "are", f"in {words} {quoted}"
     else:
         verb, predicate = "have", f"{quoted} {words}" if speaks else f"{words} {quoted}"
-    is_state = part == values and len(labels) == 1 and values.endswith("ed") and verb == "are"
+    is_state = (
+        part.lower() == values.lower()
+        and len(labels) == 1
+        and values.endswith("ed")
+        and verb == "are"
+    )
     role: Role = "adjective" if is_state else "level"
     return Wording(part.lower() if is_state else part, verb, predicate, role, "", brief, is_clumsy)
 
 
 def _in_a_name(label: str) -> str:
     """A capital that only starts a phrase goes; that of a lone word may be a proper name's."""
+    label = re.sub(r"^([<>]=?|[≤≥]) ?(?=\W?\d)", lambda sign: _COMPARISONS[sign[1]], label)
     label = label.replace("_", " ")
     is_phrase = re.fullmatch(r"[A-Z][a-z]+([ -][a-z()]+)+", label)
     return label[0].lower() + label[1:] if is_phrase else label
 
 
-def _is_code(text: str) -> bool:
+def is_code(text: str) -> bool:
     """Such as Gd, TA or Q7. Three capitals are mostly an acronym that the owner knows."""
     return not re.search(r"[^\W\d_]{3}|[^\0-\x7f]", text) and not text[0].isdigit()
 

@@ -92,6 +92,7 @@ def roll_up(
     known = _known_kinds(rollup, kept)
     in_money = Legend(unit=log.legend_of(money.name).unit if money else "")
     legends = log.read_report.legends | dict.fromkeys(("net_spend", "order_value"), in_money)
+    legends["tenure_in_window"] = Legend(unit="days")
     read_report = replace(
         log.read_report, units=units, known=known, writings=writings, legends=legends
     )

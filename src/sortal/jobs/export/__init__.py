@@ -1,1 +1,1 @@
-"""The `export` job: segments as a deck or a workbook."""
+"""The `export` job: a result as a deck or a workbook."""

@@ -1,7 +1,6 @@
 """The deck: a summary, the outcomes, a slide for each segment, a comparison and the method."""
 
-import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,16 +10,20 @@ from sortal.jobs.common.groups.charts import coloured, heat_colour
 from sortal.jobs.common.groups.shares import share_bars
 from sortal.jobs.common.groups.summary import GroupEntry, GroupsSummary
 from sortal.jobs.export import wording
+from sortal.jobs.export.answers import answer_slides
+from sortal.jobs.export.charts import Series, bars
 from sortal.jobs.export.slides import (
+    BOTTOM,
     INNER,
     MARGIN,
     SOFT,
+    TOP,
     WASH,
+    WHITE,
     Box,
-    Series,
     Slides,
     Text,
-    bars,
+    pages,
     table,
     write,
 )
@@ -32,8 +35,6 @@ MAX_BARS = 12  # segments in one chart
 COMPARED_SEGMENTS, COMPARED_ROWS = 8, 12  # on one slide
 MAX_METHOD_LINES = 6  # under one heading
 MARKS = {"higher": " ▲", "lower": " ▼", None: ""}
-WHITE = "#ffffff"
-TOP, BOTTOM = 1.45, 6.85  # of a slide's body
 
 
 def deck(summary: GroupsSummary[Any]) -> bytes:
@@ -44,11 +45,16 @@ def deck(summary: GroupsSummary[Any]) -> bytes:
     writer.findings()
     writer.results()
     shown = min(summary["k"], MAX_SEGMENTS)
-    for at in range(shown):
-        writer.segment(at)
-    pages = -(-shown // COMPARED_SEGMENTS) if shown > 1 else 0
-    for page in range(pages):
-        writer.comparison(range(page * shown // pages, (page + 1) * shown // pages))
+    for at, segment in enumerate(summary["segments"][:shown]):
+        if segment["highlights"] or segment["results"] or "central_rows" not in segment:
+            writer.segment(at)
+    if summary["profile"] and shown > 1:
+        for page in pages(shown, COMPARED_SEGMENTS):
+            writer.comparison(page)
+    elif shown > 1:
+        for page in pages(shown, COMPARED_ROWS):
+            writer.listing(page)
+    answer_slides(slides, summary, writer.colours)
     writer.method()
     return slides.packed()
 
@@ -130,8 +136,8 @@ class _Deck:
             where = ", which chance could explain" if is_chance else " across the segments"
             slide = self.slides.add(f"{name}: from {low} to {high}{where}")
             means = [*(own and own["mean"] for own in figures[:MAX_BARS]), kind["overall"]]
-            series = Series(label, means, [*self.colours[:MAX_BARS], GREY])
-            look = _look(kind)
+            series = Series(label, _as_shown(means), [*self.colours[:MAX_BARS], GREY])
+            look = _look(kind["unit"], means)
             if kind["unit"] in MOMENTS:  # a bar from day zero would say nothing
                 pairs = zip(self.segments[:MAX_BARS], figures, strict=False)
                 texts = [
@@ -156,27 +162,16 @@ class _Deck:
         ]
         write(slide, Box(MARGIN, 2.25, 3.5, 0.2 + 0.95 * len(key_figures)), texts, WASH)
         body = Box(4.5, 2.25, INNER + MARGIN - 4.5, 4.0)
-        if count := len(segment["highlights"]):
-            height = body.height / max(count, 3)
-            for place, own in enumerate(segment["highlights"]):
-                self._highlight(
-                    slide, body._replace(top=body.top + place * height, height=height), own, colour
-                )
-        else:
-            shares = [own["share"] for own in self.segments]
-            others = Series(
-                f"Share of {self.summary['noun']}", [shares[at], 1 - shares[at]], [colour, GREY]
-            )
-            bars(
-                slide,
-                body._replace(height=2),
-                ["This segment", "All others"],
-                [others],
-                wording.SHORT_SHARE,
-            )
-        doubt = " No short rule describes it well." * segment["hard_to_describe"]
-        text = Text(wording.rule(segment) + doubt, 11, colour=SOFT)
-        write(slide, Box(MARGIN, 6.4, INNER, BOTTOM - 6.35), [text])
+        figures = segment["highlights"] or segment["results"]
+        height = body.height / max(len(figures), 3)
+        shares = [max(own["mean"], own["overall"]) for own in figures if own["unit"] == "share"]
+        for place, own in enumerate(figures):
+            box = body._replace(top=body.top + place * height, height=height)
+            self._highlight(slide, box, own, colour, max(shares, default=0))
+        if segment["rule"] != "TRUE":
+            doubt = " No short rule describes it well." * segment["hard_to_describe"]
+            text = Text(wording.rule(segment) + doubt, 11, colour=SOFT)
+            write(slide, Box(MARGIN, 6.4, INNER, BOTTOM - 6.35), [text])
 
     def _key_figures(self, segment: GroupEntry[Any]) -> Iterator[tuple[str, str]]:
         noun = self.summary["noun"]
@@ -194,7 +189,8 @@ class _Deck:
             )
         yield f"{segment['stability']:.2f}", "stability on resampling, out of 1"
 
-    def _highlight(self, slide: Any, box: Box, own: Highlight, colour: str) -> None:
+    def _highlight(self, slide: Any, box: Box, own: Highlight, colour: str, most: float) -> None:
+        """A slide's shares are drawn on one scale, up to the `most`."""
         label = own["label"] if own["unit"] == "share" else f"{own['label']} (mean)"
         write(slide, Box(box.left, box.top + 0.15, 2.5, box.height - 0.25), [Text(label, 14, True)])
         rest = box._replace(left=box.left + 2.6, width=box.width - 2.6, height=0.85)
@@ -205,19 +201,36 @@ class _Deck:
             ]
             write(slide, Box(rest.left + 0.15, rest.top + 0.12, rest.width - 0.15, 0.7), texts)
         else:
-            series = Series(label, [own["mean"], own["overall"]], [colour, GREY])
-            look = _look(own)
-            bars(slide, rest, ["This segment", self.everyone], [series], look)
+            means, names = [own["mean"], own["overall"]], ["This segment", self.everyone]
+            series, look = (
+                Series(label, _as_shown(means), [colour, GREY]),
+                _look(own["unit"], means),
+            )
+            bars(slide, rest, names, [series], look, longest=most * (own["unit"] == "share"))
+
+    def _part(self, shown: range) -> str:
+        first, last = (self.segments[shown[at]]["id"] for at in (0, -1))
+        return "" if len(shown) == len(self.segments) else f": {first} to {last}"
+
+    def listing(self, shown: range) -> None:
+        """It stands in for the comparison, where no column has figures to compare."""
+        slide, noun = self.slides.add(f"The segments{self._part(shown)}"), self.summary["noun"]
+        heads = "Segment", "What they have in common", f"Share of {noun}", "Stability"
+        rows = [[Text(head, 12, True, WHITE) for head in heads]]
+        for own in (self.segments[at] for at in shown):
+            typical = ", ".join(map(str, own.get("central_rows", ())))
+            words = f"Most typical: rows {typical}" if typical else shortened(own["gist"], 80)
+            share = f"{percent(own['share'])} ({own['size']:,})"
+            cells = wording.named(own), words, share, f"{own['stability']:.2f}"
+            rows.append([Text(cell, 12, at == 0) for at, cell in enumerate(cells)])
+        fills = [[INK] * 4, *[[WASH] * 4] * len(shown)]
+        table(slide, Box(MARGIN, TOP, INNER, 0.4 * len(rows)), (7, 12, 4, 2), rows, fills, (0, 1))
 
     def comparison(self, shown: range) -> None:
         segments = [self.segments[at] for at in shown]
-        part = (
-            ""
-            if len(shown) == len(self.segments)
-            else f": {segments[0]['id']} to {segments[-1]['id']}"
-        )
-        slide = self.slides.add(f"The segments side by side{part}")
+        slide = self.slides.add(f"The segments side by side{self._part(shown)}")
         size = 12 if len(shown) <= 5 else 10.5
+        label_width = 3.1 if len(shown) > 4 else 4.8
         heads = ["", *(shortened(wording.named(own), 55) for own in segments), self.everyone]
         rows = [[Text(head, size - 1, True, WHITE) for head in heads]]
         fills = [[WHITE, *(self.colours[at] for at in shown), INK]]
@@ -230,11 +243,11 @@ class _Deck:
         fills.append([WASH] * len(heads))
         for row in self._telling_rows():
             cells = [*(row["cells"][at] for at in shown), row["overall"]]
-            rows.append(
-                [Text(words, size) for words in (shortened(row["label"], 38), *map(_marked, cells))]
-            )
+            label = _shortened_label(row, round(12.5 * label_width))
+            rows.append([Text(words, size) for words in (label, *map(_marked, cells))])
             fills.append([WASH, *map(heat_colour, cells[:-1]), WASH])
-        table(slide, Box(MARGIN, 1.35, INNER, min(0.42 * len(rows), 4.6)), 3.1, rows, fills)
+        widths = [label_width, *[(INNER - label_width) / (len(shown) + 1)] * (len(shown) + 1)]
+        table(slide, Box(MARGIN, 1.35, INNER, min(0.42 * len(rows), 4.6)), widths, rows, fills)
         key = (
             "Means and shares. ▲ and ▼ mark what is higher or lower than elsewhere, beyond chance."
         )
@@ -250,7 +263,10 @@ class _Deck:
                 for own in one["highlights"][place : place + 1]
             ]
         order = {label: at for at, label in enumerate(dict.fromkeys(wanted))}
-        rows = self.summary["profile"]
+        rated = {own["column"] for own in self.summary.get("answers", ())}
+        rows = [
+            row for row in self.summary["profile"] if row["level"] or row["column"] not in rated
+        ]
 
         def rank(row: ProfileRow) -> tuple[bool, int, float]:
             is_value = row["column"] == self.summary["value"]
@@ -268,7 +284,7 @@ class _Deck:
     def method(self) -> None:
         slide = self.slides.add("How the segments were found, and how far to trust them")
         parts = wording.method(self.summary)
-        if notes := list(filter(None, map(_for_an_audience, parts.pop("Notes", [])))):
+        if notes := list(filter(None, map(wording.for_an_audience, parts.pop("Notes", [])))):
             parts["Notes"] = notes
         if len(self.segments) > MAX_SEGMENTS:
             parts["The data"].insert(1, f"Only the first {MAX_SEGMENTS} segments have a slide.")
@@ -282,18 +298,25 @@ class _Deck:
         write(slide, box._replace(left=MARGIN + INNER / 2 + 0.3), texts[1])
 
 
-def _for_an_audience(note: str) -> str:
-    """Leave out advice on sortal's options, which only whoever ran it can take."""
-    note = re.sub(r", unless you give \S*\w", "", note)
-    sentences = re.split(r"(?<=\.) ", note)
-    return " ".join(own for own in sentences if not re.search(r"(^| )(--[a-z]|[a-z_]+=)", own))
-
-
 def _marked(cell: ProfileCell) -> str:
     return cell["shown"]["mean"] + MARKS[cell["differs"]]
 
 
-def _look(figure: Highlight) -> str:
-    if figure["unit"] == "share":
-        return wording.SHORT_SHARE
-    return wording.number_format(figure["unit"], max(figure["mean"], figure["overall"], key=abs))
+def _shortened_label(row: ProfileRow, most: int) -> str:
+    """The level is kept, since the figures mean nothing without it."""
+    name, level = row["label"].removesuffix(f": {row['level']}"), shortened(row["level"] or "", 24)
+    if name == row["label"]:
+        return shortened(name, most)
+    return f"{shortened(name, max(most - len(level) - 2, 24))}: {level}"
+
+
+def _as_shown(means: Sequence[float | None]) -> list[float | None]:
+    """Titles and tables give thousands to three digits, and a bar must agree with them."""
+    return [float(f"{own:.3g}") if own and abs(own) >= 1000 else own for own in means]
+
+
+def _look(unit: str, means: Sequence[float | None]) -> str:
+    known = [mean for mean in means if mean is not None]
+    if unit == "share":  # 99.6% is not all
+        return "0.0%" if any(0.995 <= mean < 1 for mean in known) else wording.SHORT_SHARE
+    return wording.number_format(unit, known[-1])

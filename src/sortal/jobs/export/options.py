@@ -16,7 +16,7 @@ class ExportOptions(JobOptions):
 
     result: Annotated[
         "Result[Any] | str | os.PathLike[str]",
-        argument("RESULT", "The folder that `segment`, `evaluate`, `edit` or `shorten` wrote."),
+        argument("RESULT", "The folder that a job wrote."),
     ]
     file: Annotated[str | os.PathLike[str], argument("FILE", "The .pptx or .xlsx file to write.")]
     _: KW_ONLY

@@ -1,35 +1,31 @@
-"""Wide slides of real titles, text, tables and charts, on python-pptx. Lengths are in inches."""
+"""Wide slides of real titles, text and tables, on python-pptx. Lengths are in inches."""
 
 import copy
 import io
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
 from pptx import Presentation
-from pptx.chart.data import CategoryChartData
 from pptx.dml.color import RGBColor
-from pptx.enum.chart import XL_CHART_TYPE, XL_LABEL_POSITION, XL_LEGEND_POSITION, XL_TICK_MARK
-from pptx.enum.chart import XL_TICK_LABEL_POSITION as XL_TICK_LABELS
 from pptx.enum.text import MSO_ANCHOR, MSO_AUTO_SIZE, PP_ALIGN
 from pptx.opc.constants import RELATIONSHIP_TYPE
 from pptx.util import Inches, Pt
-from xlsxwriter import Workbook
 
 from sortal.report.charts import COLOURS
-from sortal.store.rows_file import write_text
 
 WIDTH, HEIGHT, MARGIN = 13.333, 7.5, 0.6
 INNER = WIDTH - 2 * MARGIN
 INK, SOFT, LINE, WASH = "#1c2430", "#566170", "#d5dae1", "#f4f6f9"
 FONT = "Arial"  # every system has it, or a font of the same widths
 LETTER_WIDTH, LINE_HEIGHT = 0.52, 1.2  # of the font's size; a little over Arial's average
-LABEL_ROOM = 1.2  # of the longest bar
 MIN_SCALE = 0.6
 TITLE_SIZE = 28
 COVER, TITLE_ONLY = 0, 5  # among python-pptx's layouts
+TOP, BOTTOM = 1.45, 6.85  # of a slide's body
+WHITE = "#ffffff"
 
 
 class Box(NamedTuple):
@@ -51,12 +47,6 @@ class Text(NamedTuple):
     is_bold: bool = False
     colour: str = INK
     gap: float = 0  # points before it
-
-
-class Series(NamedTuple):
-    name: str
-    values: Sequence[float | None]
-    colours: str | Sequence[str]  # one for all its bars, or one for each
 
 
 TITLE = Box(MARGIN, 0.4, INNER, 0.9)
@@ -133,13 +123,19 @@ def _restyle(master: Any) -> None:
     theme.blob = source.encode()
 
 
-def _rgb(colour: str) -> RGBColor:
+def rgb(colour: str) -> RGBColor:
     return RGBColor.from_string(colour[1:].upper())
 
 
-def _paint(fill: Any, colour: str) -> None:
+def paint(fill: Any, colour: str) -> None:
     fill.solid()
-    fill.fore_color.rgb = _rgb(colour)
+    fill.fore_color.rgb = rgb(colour)
+
+
+def pages(count: int, most: int) -> list[range]:
+    """Share so many things evenly between as few slides as hold them."""
+    needed = -(-count // most)
+    return [range(at * count // needed, (at + 1) * count // needed) for at in range(needed)]
 
 
 def lines_of(words: str, size: float, width: float, is_bold: bool = False) -> int:
@@ -186,92 +182,37 @@ def _fill(frame: Any, box: Box, texts: Sequence[Text], padding: float = 0) -> No
 def _write(paragraph: Any, text: Text) -> None:
     run = paragraph.add_run()
     run.text, run.font.size, run.font.bold = text.words, Pt(text.size), text.is_bold
-    run.font.color.rgb = _rgb(text.colour)
+    run.font.color.rgb = rgb(text.colour)
 
 
 def write(slide: Any, box: Box, texts: Sequence[Text], background: str | None = None) -> None:
     """With no texts, it is a block of colour."""
     shape = slide.shapes.add_textbox(*box.emu)
     if background:
-        _paint(shape.fill, background)
+        paint(shape.fill, background)
     _fill(shape.text_frame, box, texts, 0.15 if background and texts else 0)
 
 
 def table(
-    slide: Any, box: Box, first_width: float, rows: list[list[Text]], fills: list[list[str]]
+    slide: Any,
+    box: Box,
+    widths: Sequence[float],
+    rows: list[list[Text]],
+    fills: list[list[str]],
+    to_the_left: Collection[int] = (0,),
 ) -> None:
-    """The first row is the heading, and the first column holds labels."""
+    """`widths` are in proportion. Columns are centred, but for those `to_the_left`."""
     grid = slide.shapes.add_table(len(rows), len(rows[0]), *box.emu).table
     grid.horz_banding = False
-    for at, column in enumerate(grid.columns):
-        column.width = Inches((box.width - first_width) / (len(rows[0]) - 1) if at else first_width)
+    for column, width in zip(grid.columns, widths, strict=True):
+        column.width = Inches(box.width * width / sum(widths))
     for row, texts, colours in zip(grid.rows, rows, fills, strict=True):
         row.height = Inches(box.height / len(rows))
         for at, (cell, text, colour) in enumerate(zip(row.cells, texts, colours, strict=True)):
-            _paint(cell.fill, colour)
+            paint(cell.fill, colour)
             cell.vertical_anchor = MSO_ANCHOR.MIDDLE
             cell.margin_top = cell.margin_bottom = Inches(0.03)
             cell.margin_left = cell.margin_right = Inches(0.06)
             paragraph = cell.text_frame.paragraphs[0]
-            paragraph.alignment = PP_ALIGN.CENTER if at else PP_ALIGN.LEFT
+            paragraph.alignment = PP_ALIGN.LEFT if at in to_the_left else PP_ALIGN.CENTER
             _write(paragraph, text._replace(words=text.words or " "))
-
-
-class _ChartData(CategoryChartData):
-    @property
-    def xlsx_blob(self) -> bytes:
-        """The sheet behind a chart. python-pptx's own would make formulas and links of labels."""
-        with Workbook(packed := io.BytesIO(), {"in_memory": True}) as book:
-            sheet, style = book.add_worksheet(), book.add_format({"num_format": self.number_format})
-            sheet.set_column(0, 0, 44)
-            for line, category in enumerate(self.categories, 1):
-                write_text(sheet, line, 0, category.label)
-            for place, series in enumerate(self, 1):
-                write_text(sheet, 0, place, series.name)
-                sheet.write_column(1, place, series.values, style)
-        return packed.getvalue()
-
-
-def bars(
-    slide: Any,
-    box: Box,
-    labels: list[str],
-    series: list[Series],
-    number_format: str,
-    size: int = 12,
-) -> None:
-    """Draw horizontal bars from zero, each with its figure."""
-    data = _ChartData()
-    data.categories = labels
-    for own in series:
-        data.add_series(own.name, own.values)
-    frame = slide.shapes.add_chart(XL_CHART_TYPE.BAR_CLUSTERED, *box.emu, data)
-    described = f"Bar chart: {', '.join(own.name for own in series)}"
-    frame.element.xpath(".//p:cNvPr")[0].set("descr", described)
-    chart = frame.chart
-    chart.font.size, chart.has_title, chart.has_legend = Pt(size), False, len(series) > 1
-    if chart.has_legend:
-        chart.legend.position, chart.legend.include_in_layout = XL_LEGEND_POSITION.TOP, False
-    _axes(chart, [value or 0 for own in series for value in own.values])
-    plot = chart.plots[0]
-    plot.gap_width, plot.overlap, plot.vary_by_categories = 45, 0, False
-    for drawn, own in zip(plot.series, series, strict=True):
-        drawn.invert_if_negative = False
-        _paint(drawn.format.fill, own.colours if isinstance(own.colours, str) else own.colours[0])
-        for at, colour in enumerate(() if isinstance(own.colours, str) else own.colours):
-            _paint(drawn.points[at].format.fill, colour)
-        figures = drawn.data_labels
-        figures.show_value, figures.position = True, XL_LABEL_POSITION.OUTSIDE_END
-        figures.font.size = Pt(size)
-        figures._element.find(".//{*}bodyPr").set("wrap", "none")  # python-pptx has no name for it
-        figures.number_format, figures.number_format_is_linked = number_format, False
-
-
-def _axes(chart: Any, figures: list[float]) -> None:
-    labels, values = chart.category_axis, chart.value_axis
-    labels.reverse_order, labels.major_tick_mark = True, XL_TICK_MARK.NONE
-    labels.tick_label_position = XL_TICK_LABELS.LOW
-    labels.format.line.color.rgb = _rgb(LINE)
-    values.visible, values.has_major_gridlines = False, False
-    if min(figures) >= 0 < max(figures):
-        values.minimum_scale, values.maximum_scale = 0, LABEL_ROOM * max(figures)

@@ -13,6 +13,7 @@ from xlsxwriter import Workbook
 from xlsxwriter.utility import xl_col_to_name, xl_range_abs
 
 from sortal.compute.runtime.arrays import Array
+from sortal.jobs.export.wording import EXCEL_EPOCH
 from sortal.jobs.export.workbook import ASIDE, HEAD, TITLE, WRAPPED
 from sortal.model.assigners import Mixture
 from sortal.model.segments import SegmentModel
@@ -22,7 +23,6 @@ from sortal.table.values.cells import BLANKS, NO, YES
 from sortal.table.values.columns import Column, lowered_spellings
 
 LINES = 500  # with formulas
-EXCEL_1970 = 25_569
 ROW = "{row}"  # stands for the row's number in a formula
 HOW = (
     f"Type or paste one person's answers on each row of Answers, and the segment appears beside "
@@ -112,7 +112,7 @@ class _Scoring:
         tests = [f"ISNUMBER({value})", *(f"{value}<>{own!r}" for own in column.stand_ins)]
         if scale := column.scale:
             tests += [f"{value}>={scale.low!r}", f"{value}<={scale.high!r}"]
-        in_units = {"date": f"{value}-{EXCEL_1970}", "time": f"{value}*24"}.get(column.unit, value)
+        in_units = {"date": f"{value}-{EXCEL_EPOCH}", "time": f"{value}*24"}.get(column.unit, value)
         formula = f'IF(AND({",".join(tests)}),{in_units},"")'
         if scale and column.kind == "ordered":
             scores = {

@@ -1,6 +1,7 @@
 """What the deck and the workbook both say, and how they write numbers."""
 
 import math
+import re
 import unicodedata
 from typing import Any
 
@@ -11,6 +12,8 @@ from sortal.report import wording
 MAX_NAMED = 14  # columns in one sentence
 MOMENT_FORMATS = {"date": "d mmm yyyy", "time": "hh:mm", "year": "0"}
 EXCEL_EPOCH = 25_569  # days from Excel's day 0 to 1970
+# Advice that only whoever ran it can take, and remarks on what only the report has.
+_NOT_FOR_SLIDES = re.compile(r"(^| )(--[a-z]|[a-z_]+=)|^The (map|profile table) |^Put their ")
 SHORT_SHARE = "[<0.095]0.0%;0%"  # as sentences write them
 
 
@@ -56,6 +59,12 @@ def method(summary: GroupsSummary[Any]) -> dict[str, list[str]]:
         "Notes": [*wording.data_check(summary), *summary["notes"]],
     }
     return {heading: lines for heading, lines in parts.items() if lines}
+
+
+def for_an_audience(note: str) -> str:
+    note = re.sub(r", unless you give \S*\w", "", note)
+    sentences = re.split(r"(?<=\.) ", note)
+    return " ".join(own for own in sentences if not _NOT_FOR_SLIDES.search(own))
 
 
 def as_cell(value: float | None, unit: str) -> float | None:

@@ -5,8 +5,10 @@ Figures are real numbers in full precision, with their units and marks in the ce
 
 import io
 import math
+import re
 from dataclasses import dataclass
 from functools import cache
+from itertools import zip_longest
 from typing import Any, Literal
 
 from xlsxwriter import Workbook
@@ -15,6 +17,7 @@ from sortal.jobs.common.groups.charts import coloured, heat_colour
 from sortal.jobs.common.groups.summary import GroupsSummary
 from sortal.jobs.common.groups.view import PART_NAMES, PROFILE_KEY, RULES_KEY
 from sortal.jobs.export import wording
+from sortal.jobs.export.outline import Passage
 from sortal.report.charts import BLUE, GREY, INK
 from sortal.store.rows_file import CELL_CHARACTERS, write_text
 from sortal.summaries.profiles import ProfileRow
@@ -41,6 +44,7 @@ HEAD = {
     "text_wrap": True,
     "valign": "vcenter",
 }
+_FIGURE = re.compile(r"(-?(?:0|[1-9]\d{0,2}(?:,\d{3}){0,3}))(\.\d{1,6})?([%×]?)")
 Style = dict[str, Any]
 
 
@@ -104,11 +108,46 @@ def workbook(summary: GroupsSummary[Any]) -> bytes:
     with _Book(packed := io.BytesIO()) as book:
         book.set_properties({"title": wording.title(summary), "comments": "Made with sortal"})
         _summary(book, summary)
-        for figure in PROFILES:
+        for figure in PROFILES if summary["profile"] else ():
             _profile(book, summary, figure)
         _rules(book, summary)
         _method(book, summary)
     return packed.getvalue()
+
+
+def report_workbook(title: str, passages: list[Passage]) -> bytes:
+    """A sheet for each passage of any report."""
+    with _Book(packed := io.BytesIO()) as book:
+        book.set_properties({"title": title, "comments": "Made with sortal"})
+        for number, passage in enumerate(passages, 1):
+            lines = (row for _, rows in passage.tables for row in rows)
+            longest = [max(map(len, cells)) for cells in zip_longest(*lines, fillvalue="")]
+            widths: list[float] = [min(max(length + 3, 12), 70) for length in longest]
+            widths.append(max(110 - sum(widths), 4))
+            name = re.sub(r"\W+", " ", f"{number} {passage.name}")[:31]
+            sheet = book.sheet(name, passage.title, widths if longest else [55, 55])
+            for words in [title] * (number == 1) + [
+                *passage.paragraphs,
+                *map(" ".join, passage.figures),
+            ]:
+                sheet.paragraph(words, {}, len(sheet.widths))
+            for caption, (head, *rows) in passage.tables:
+                sheet.paragraph(caption, ASIDE, len(sheet.widths))
+                if any(head):
+                    sheet.add([(cell, HEAD) for cell in head])
+                for first, *others in rows:
+                    sheet.add([(first, CELL | WRAPPED), *map(_as_figure, others)])
+    return packed.getvalue()
+
+
+def _as_figure(cell: str) -> tuple[str | float | None, Style]:
+    """Only what a report writes as a figure is one. A code such as 007 stays text."""
+    if not (found := _FIGURE.fullmatch(cell)):
+        return cell, CELL | WRAPPED
+    digits, decimals, sign = found.groups("")
+    look = "#,##0" if "," in digits else "0"
+    look += re.sub(r"\d", "0", decimals) + sign.replace("×", '"×"')
+    return _number(float(digits.replace(",", "") + decimals) / (100 if sign == "%" else 1), look)
 
 
 def _summary(book: _Book, summary: GroupsSummary[Any]) -> None:
@@ -140,11 +179,12 @@ def _summary(book: _Book, summary: GroupsSummary[Any]) -> None:
 def _figures(summary: GroupsSummary[Any]) -> list[tuple[str, str, list[Any]]]:
     """Return each column's heading, format and figures: the segments', and then that of all."""
     segments, noun = summary["segments"], summary["noun"]
+    everyone = summary["row_weight"]["total"] if "row_weight" in summary else summary["n_rows"]
     columns: list[tuple[str, str, list[Any]]] = [
         (
             noun[:1].upper() + noun[1:],
             "#,##0",
-            [*(own["size"] for own in segments), summary["n_rows"]],
+            [*(own["size"] for own in segments), round(everyone)],
         ),
         (f"Share of {noun}", "0.0%", [*(own["share"] for own in segments), 1]),
     ]

@@ -19,6 +19,7 @@ from sortal.report.scales import log_scale
 
 LEVEL_COLOURS = ("#34495e", "#7fa6c9", "#d9b26f", "#8bb8a0", "#b58ba5", "#c9d4de", "#e6e6e6")
 MAX_TAGS = 60
+TICK_FORMATS = {"year": "d", "share": ".0%"}
 HIGHER, LOWER = (245, 176, 122), (148, 190, 228)
 POLES, MIDPOINT = ((50, 105, 165), (212, 111, 12)), "#d3d8de"
 HOTTEST = 1.5  # standard deviations from the rows as a whole
@@ -97,8 +98,8 @@ def _stacked_bars(column: PlainData, rows: Figure, height: int) -> Figure:
 def _boxes(column: PlainData, segments: list[PlainData], rows: Figure, height: int) -> Figure:
     boxes, parts = column["boxes"], ("lowerfence", "q1", "median", "q3", "upperfence")
     x_axis: Figure = {"type": "date"} if column["unit"] == "date" else {}
-    if column["unit"] == "year":
-        x_axis = {"tickformat": "d"}
+    if column["unit"] in TICK_FORMATS:
+        x_axis = {"tickformat": TICK_FORMATS[column["unit"]]}
     elif not x_axis and (scale := log_scale([value for box in boxes for value in box])):
         boxes, x_axis = [scale.places(box) for box in boxes], scale.axis("log scale")
     traces = [

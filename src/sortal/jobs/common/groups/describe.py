@@ -17,14 +17,22 @@ from sortal.explain.segments.contrasts import Contrast, contrasts
 from sortal.explain.segments.descriptions import SegmentDescription, measure, segment_entry
 from sortal.explain.segments.distributions import distributions
 from sortal.explain.segments.portraits import Subject
-from sortal.explain.segments.profile_table import highlights, outcome_highlights, profile_table
+from sortal.explain.segments.profile_table import (
+    MAX_HIGHLIGHTS,
+    highlights,
+    outcome_highlights,
+    phrase_highlight,
+    profile_table,
+)
 from sortal.explain.segments.sentences import gist, share_of_value
 from sortal.explain.segments.truth import against_truth
+from sortal.explain.segments.wording import is_code
 from sortal.jobs.common.dataset import Dataset
 from sortal.jobs.common.encoding import column_entries, in_name_order
 from sortal.jobs.common.groups.findings import findings
 from sortal.jobs.common.groups.summary import GroupEntry, GroupFacts, Id
 from sortal.jobs.common.groups.value import value_figures, value_highlight
+from sortal.report.wording import some_of
 from sortal.summaries.profiles import Highlight, Part
 from sortal.table.blocks.table import Table
 from sortal.table.encoding.encoder import Encoder
@@ -99,11 +107,8 @@ def describe_groups(
         | {"results": []}
         for at, (head, description) in enumerate(zip(heads, groups.descriptions, strict=True))
     ]
-    if dataset.gate.is_open:
-        matrix = np.nan_to_num(encoder.encode(sample.values, slice(SHOWN_ROWS)))
-        for at, entry in enumerate(entries):
-            members = groups.segments[:SHOWN_ROWS] == at
-            entry["typical_rows"] = typical_rows(matrix, members, sample, shown, dataset.shown_ids)
+    _add_examples(entries, groups, encoder, shown, dataset)
+    notes += _wording_hints(groups.descriptions)
     for entry in entries:
         entry["gist"] = gist(str(entry["sentence"]))
     facts: GroupFacts[Any] = {
@@ -134,6 +139,39 @@ def describe_groups(
     return DescribedGroups(facts, pictures)
 
 
+def _add_examples(
+    entries: list[dict[str, Any]],
+    groups: SampledGroups,
+    encoder: Encoder,
+    shown: list[Column],
+    dataset: Dataset,
+) -> None:
+    """Where nothing describes a segment, its typical rows do, if only by their numbers."""
+    is_open, sample = dataset.gate.is_open, groups.sample
+    if not (
+        wanted := [at for at, own in enumerate(groups.descriptions) if is_open or own.alike_in]
+    ):
+        return
+    matrix = np.nan_to_num(encoder.encode(sample.values, slice(SHOWN_ROWS)))
+    for at in wanted:
+        members = groups.segments[:SHOWN_ROWS] == at
+        rows = typical_rows(matrix, members, sample, shown, dataset.shown_ids)
+        if is_open:
+            entries[at]["typical_rows"] = rows
+        if groups.descriptions[at].alike_in:
+            entries[at]["central_rows"] = [own["row"] for own in rows]
+
+
+def _wording_hints(descriptions: list[SegmentDescription]) -> list[str]:
+    if all(own.alike_in for own in descriptions):
+        return ["Vectors have no words. Put their texts or other columns beside them, for names."]
+    told = (trait.column for own in descriptions for trait, _ in own.portrait.told)
+    columns = (member for own in told for member in getattr(own, "members", [own]))
+    codes = sorted({own.name for own in columns if not own.legend.label and is_code(own.name)})
+    hint = f"--dictionary can give the names better words than {some_of(codes, 4)}."
+    return [hint] if len(codes) > 1 else []
+
+
 def _map(encoder: Encoder, sample: Sample, segments: Array, seed: int) -> dict[str, Any]:
     matrix = encoder.encode(sample.values, slice(MAP_ROWS))
     plane = clearest_map(encoder, matrix, sample.values, segments, seed)
@@ -161,7 +199,11 @@ def _highlights(
     telling = [trait.column.name for trait in description.portrait.traits[:CANDIDATE_COLUMNS]]
     telling = [name for name in telling if (name,) != value]
     others = [name for name in by_name if parts[name] == "described"][:CANDIDATE_COLUMNS]
-    return highlights(by_name, at, telling, others)
+    found = highlights(by_name, at, telling, others)
+    if topic := description.topic:
+        phrases = topic.phrases[: MAX_HIGHLIGHTS - bool(found)]
+        found[:0] = [phrase_highlight(topic.column, phrase) for phrase in phrases]
+    return found[:MAX_HIGHLIGHTS]
 
 
 def _add_value(

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from sortal.explain.formatting import counted_rows, figure, percent
+from sortal.explain.labels import is_statement
+from sortal.explain.segments.naming import capitalised
 from sortal.explain.segments.profile_table import in_sentence
 from sortal.jobs.common.groups.summary import GroupEntry, GroupFacts
 from sortal.summaries.profiles import Finding, OverallValue, ProfileRow
@@ -13,7 +15,6 @@ from sortal.table.values.name_hints import says
 MAX_FINDINGS = 4
 MAX_OUTCOMES = 2
 NOTABLE_RATIO = 1.2  # of a segment's share of the value to its share of the rows, either way
-_INNER_QUOTES = str.maketrans("“”", "\N{LEFT SINGLE QUOTATION MARK}’")
 _BROUGHT = r"(.* )?(spend|spending|revenue|sales|turnover|profit|margin|value)"
 
 
@@ -49,7 +50,8 @@ def _is_marked(row: ProfileRow) -> bool:
 
 
 def _quoted(segment: GroupEntry[Any]) -> str:
-    return f"“{segment['name'].translate(_INNER_QUOTES)}”"
+    name = segment["name"]
+    return f"segment {segment['id']} ({name})" if "“" in name else f"“{name}”"
 
 
 def _column_label(row: ProfileRow) -> str:
@@ -91,7 +93,7 @@ class _Writer:
                 "segment": own["id"],
                 "headline": f"{percent(own['share'])} of {self.noun} {verb} "
                 f"{only}{percent(own['value_share'])} of {label}",
-                "detail": f"{_quoted(own)}: {counted_rows(own['size'], self.noun)} at "
+                "detail": f"{capitalised(_quoted(own))}: {counted_rows(own['size'], self.noun)} at "
                 f"{own['value']['shown']['each']} each, {against} average of "
                 f"{overall['shown']['each']}.",
             }
@@ -144,7 +146,7 @@ class _Writer:
         name = _column_label(row)
         where = (
             f"on “{in_sentence(name)}”"
-            if (name == row["label"] and row["level"]) or name.startswith("I ") or "?" in name
+            if (name == row["label"] and row["level"]) or is_statement(name)
             else f"in {in_sentence(name)}"
         )
         what = "The average" if row["level"] is None else f"The share with “{row['level']}”"

@@ -34,6 +34,7 @@ class GroupEntry(SegmentEntry, Generic[Id]):
     stability: float
     typical_member: dict[str, str]
     typical_rows: NotRequired[list[TypicalRow]]  # with --show-ids
+    central_rows: NotRequired[list[int]]  # from 1, where no column describes it
     gist: str  # the sentence without its figures
     highlights: list[Highlight]  # what sets it apart
     results: list[Highlight]  # its value and outcomes

@@ -4,7 +4,8 @@ from abc import abstractmethod
 from collections.abc import Iterator, Mapping
 from typing import Any, ClassVar, Self, TypeVar, cast
 
-from sortal.explain.formatting import counted_rows, listed, percent
+from sortal.explain.formatting import counted_rows, in_runs, percent
+from sortal.explain.segments.sentences import share_of_value
 from sortal.jobs.common.groups import charts
 from sortal.jobs.common.groups.shares import ShareBar, share_bars
 from sortal.jobs.common.groups.summary import GroupBrief, GroupEntry, GroupsSummary
@@ -70,18 +71,26 @@ class GroupsView(View[GroupsT]):
         yield from filter(None, (wording.log(summary), self.changes(), self.boundaries()))
         yield from filter(None, (self.set_aside(), self.noise(), self.truth()))
         for segment in summary["segments"][:MAX_SEGMENTS]:
-            yield ""
-            yield heading(segment, summary["noun"])
-            yield f"   {segment['sentence']}"
-            for outcome in segment["outcomes"][:3]:
-                yield "   {label}: {rate} ({low} to {high}), against {overall} overall.".format(
-                    label=outcome["label"], **outcome["shown"]
-                )
-            if "value_share" in segment:
-                share, each = percent(segment["value_share"]), segment["value"]["shown"]["each"]
-                yield f"   {share} of {summary['overall_value']['label']}, at {each} each."
+            yield from ("", heading(segment, summary["noun"]))
+            yield from (f"   {line}" for line in self._lines_on(segment))
         if summary["k"] > MAX_SEGMENTS:
             yield f"The report has {summary['k'] - MAX_SEGMENTS} more segments."
+
+    def _lines_on(self, segment: GroupEntry[Any]) -> Iterator[str]:
+        yield segment["sentence"]
+        if rows := segment.get("central_rows"):
+            yield f"Most typical: rows {', '.join(map(str, rows))}."
+        for outcome in segment["outcomes"][:3]:
+            yield "{label}: {rate} ({low} to {high}), against {overall} overall.".format(
+                label=outcome["label"], **outcome["shown"]
+            )
+        if "value_share" in segment:
+            overall, share = self.summary["overall_value"], segment["value_share"]
+            each, label = segment["value"]["shown"]["each"], overall["label"]
+            if share_of_value(segment["share"], share, self.summary["noun"], label):
+                yield f"Average {label}: {each}, against {overall['shown']['each']} overall."
+            else:  # which the sentence has not told
+                yield f"{percent(share)} of {label}, at {each} each."
 
     def verdict(self) -> str:
         if self.summary["k"] == 1:
@@ -107,7 +116,7 @@ class GroupsView(View[GroupsT]):
         groups = self.summary["natural_groups"]
         if len(groups) in (1, self.summary["k"]):
             return ""
-        cuts = [listed(list(map(str, group))) for group in groups if len(group) > 1][:6]
+        cuts = [in_runs(group) for group in groups if len(group) > 1][:6]
         between = "; or between ".join(cuts)
         return f"Only some boundaries are natural: there is no gap between {self.noun} {between}."
 
