@@ -59,6 +59,8 @@ def _with_contents(main: str) -> tuple[str, list[tuple[str, str]]]:
 def environment() -> Any:
     import jinja2  # only needed on saving
 
+    from sortal.report.template_cache import template_cache
+
     jinja = jinja2.Environment(
         loader=jinja2.ChoiceLoader(
             [jinja2.PackageLoader("sortal.report"), jinja2.PackageLoader("sortal", ".")]
@@ -67,6 +69,7 @@ def environment() -> Any:
         trim_blocks=True,
         lstrip_blocks=True,
         undefined=jinja2.StrictUndefined,
+        bytecode_cache=template_cache(),
     )
     jinja.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     for function in (
