@@ -1,6 +1,6 @@
 """From a job's `data` to a dataset."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import partial
 from typing import Annotated, Any
@@ -68,6 +68,11 @@ def with_options(data: Source, options: SharedOptions, read: Reader) -> Dataset:
 def side_input(data: Source, reading: ReadOptions) -> Dataset:
     """Open a job's second table, such as a sheet of labels."""
     return data if isinstance(data, Dataset) else Dataset.of(open_input(data, reading), reading)
+
+
+def read_columns(only: Sequence[str], data: Source, reading: ReadOptions) -> Input:
+    """For a job that writes none of the input's rows, and so can do without other columns."""
+    return open_input(data, replace(reading, only=tuple(only)))
 
 
 def read_baskets(is_sure: bool, data: Source, reading: ReadOptions) -> Input:

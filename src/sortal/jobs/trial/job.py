@@ -1,15 +1,19 @@
 """Plan a trial, analyse its results, or assign its next arms."""
 
+from functools import partial
+
 from sortal.errors import InputError
-from sortal.jobs.common.opening import dataset_for
+from sortal.jobs.common.opening import Reader, dataset_for, read_columns
 from sortal.jobs.common.result import Result
 from sortal.jobs.common.running import job
 from sortal.jobs.trial.analysis import analysis
 from sortal.jobs.trial.assignment import stratified_assignment, thompson_assignment
+from sortal.jobs.trial.columns import PROBABILITY
 from sortal.jobs.trial.design import check_counts, check_model, control_of, design_of
 from sortal.jobs.trial.labels import own_groups, segment_labels
 from sortal.jobs.trial.options import TrialOptions
 from sortal.jobs.trial.summary import TrialSummary
+from sortal.table.io.open import open_input
 
 
 @job(TrialOptions)
@@ -21,7 +25,7 @@ def trial(options: TrialOptions) -> Result[TrialSummary]:
     favouring those that have done well.
     """
     _check_together(options)
-    dataset, notes = dataset_for(options.data, options), list[str]()
+    dataset, notes = dataset_for(options.data, options, _reader(options)), list[str]()
     groups = dataset.column(options.groups, "--groups")
     if not groups and (groups := own_groups(dataset, [options.arm, options.outcome])):
         notes.append(f"The segments are those in {groups}; --groups names another column.")
@@ -46,6 +50,14 @@ def trial(options: TrialOptions) -> Result[TrialSummary]:
         return thompson_assignment(later, dataset, design, cells, labels, notes)
     control = None if options.control is None else control_of(design, options.control, cells)
     return analysis(dataset, design, cells, labels, control, notes)
+
+
+def _reader(options: TrialOptions) -> Reader:
+    """Results are only counted, whereas a plan writes out its rows."""
+    if options.plan or not options.arm or options.dictionary is not None:
+        return open_input
+    named = filter(None, (options.groups, options.arm, options.outcome))
+    return partial(read_columns, [*named, "*segment", "*segment_name", f"*{PROBABILITY}"])
 
 
 def _check_together(options: TrialOptions) -> None:

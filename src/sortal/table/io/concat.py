@@ -14,6 +14,7 @@ from sortal.errors import InputError
 from sortal.table.blocks.filesystem import Location, expand
 from sortal.table.blocks.runners import Runner, Task, runner_for
 from sortal.table.blocks.table import Table
+from sortal.table.io.formats import PARQUET
 from sortal.table.io.parsing import parse_cells
 from sortal.table.io.split import Piece, pieces_of, plain_size, unpacked
 from sortal.table.io.styles import Style, own_readings
@@ -38,6 +39,8 @@ class _Part(NamedTuple):
 def read_files(where: str, reading: ReadOptions, read_report: ReadReport) -> Table:
     locations, read_report.name = expand(where)
     read_report.paths = [location.resolved for location in locations]
+    if reading.only and not all(own.is_cuttable and own.read(0, 4) == PARQUET for own in locations):
+        reading = replace(reading, only=())
     stream = reading.stream
     runner = runner_for(reading.cluster, _is_large(locations) if stream is None else stream)
     locations = unpacked(locations, runner)

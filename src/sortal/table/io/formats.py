@@ -43,7 +43,9 @@ def read_bytes(
     if data.startswith(PARQUET):
         read_report.format = "parquet"
         try:
-            return pl.read_parquet(stream_of(data))
+            names = list(pl.read_parquet_schema(stream_of(data))) if reading.only else []
+            columns = read_report.narrow(names, reading.only)
+            return pl.read_parquet(stream_of(data), columns=columns or None)
         except pl.exceptions.PolarsError as error:
             raise damaged(name, error) from None
     from sortal.table.io.csv import plain_text

@@ -18,6 +18,7 @@ from sortal.table.io.concat import read_files
 from sortal.table.io.formats import read_bytes
 from sortal.table.io.frames import as_frame, is_pandas, orders_in
 from sortal.table.io.parsing import parse_cells
+from sortal.table.io.probing import probes
 from sortal.table.io.survey_exports import question_labels
 from sortal.table.io.vector_columns import read_vectors
 from sortal.table.values import limits
@@ -51,7 +52,7 @@ def open_input(data: Any, reading: ReadOptions) -> Input:
             read_query(os.fspath(data), reading.query, read_report), reading, read_report
         )
     elif isinstance(data, str) and data == STANDARD_INPUT:
-        read_report.name = "input"
+        read_report.name, reading = "input", replace(reading, only=())  # it can be read only once
         frame = read_bytes(sys.stdin.buffer.read(), "The standard input", reading, read_report)
         table = _table_of(frame, reading, read_report)
     elif isinstance(data, str | os.PathLike):
@@ -59,8 +60,11 @@ def open_input(data: Any, reading: ReadOptions) -> Input:
     elif reading.query:
         raise InputError("--query needs a database's address, not a table.")
     else:
-        table = _table_of(as_frame(data, reading), reading, read_report)
+        frame = as_frame(_narrowed(data, reading, read_report), reading)
+        table = _table_of(frame, reading, read_report)
         read_report.index = data.index if is_pandas(data) else None
+    if read_report.is_narrowed and len(table) and probes(table, reading, read_report.separator):
+        return open_input(data, replace(reading, only=()))  # other columns show how to parse text
     limits.check_columns(len(table.schema), read_report.name)
     if not len(table) or not table.schema:
         raise InputError(f"There are no rows of data in {read_report.name}.")
@@ -82,6 +86,14 @@ def open_input(data: Any, reading: ReadOptions) -> Input:
     # Vectors are held as float32, so their cells too go into the output as they came.
     changed += [name for name, dtype in with_vectors.schema.items() if dtype != table.schema[name]]
     return Input(parsed, read_report, table.select(changed) if changed else None)
+
+
+def _narrowed(data: Any, reading: ReadOptions, read_report: ReadReport) -> Any:
+    is_table = isinstance(data, pl.DataFrame) or (is_pandas(data) and data.ndim == 2)
+    if not (reading.only and is_table and all(isinstance(name, str) for name in data.columns)):
+        return data
+    kept = read_report.narrow(list(data.columns), reading.only)
+    return data[kept] if read_report.is_narrowed else data
 
 
 def _table_of(frame: pl.DataFrame, reading: ReadOptions, read_report: ReadReport) -> Table:

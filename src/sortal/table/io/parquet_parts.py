@@ -4,7 +4,7 @@ Polars would reach an address with a client of its own, which finds other creden
 that listed the files. So the bytes that it needs are fetched for it, into a sparse local copy.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from io import BytesIO
 from pathlib import Path
@@ -28,8 +28,12 @@ def parquet_shape(location: Location) -> tuple[int, int]:
     return rows, columns
 
 
-def parquet_rows(location: Location, rows: slice) -> pl.DataFrame:
+def parquet_rows(
+    location: Location, rows: slice, narrow: Callable[[list[str]], list[str]] = list
+) -> pl.DataFrame:
     with _scanned(location, rows) as scan:
+        if (kept := narrow(names := scan.collect_schema().names())) != names:
+            scan = scan.select(kept)
         return scan[rows].collect()
 
 

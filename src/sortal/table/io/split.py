@@ -43,7 +43,8 @@ class Piece:
             return read_bytes(self.location.read(), name, reading, read_report), read_report
         if self.is_parquet:
             read_report.format = "parquet"
-            return parquet_rows(self.location, span), read_report
+            narrow = partial(read_report.narrow, only=reading.only)
+            return parquet_rows(self.location, span, narrow), read_report
         data = self.location.read(span.start, span.stop)
         if data.isspace():
             return pl.DataFrame(), read_report

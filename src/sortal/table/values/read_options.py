@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from sortal.errors import InputError
 from sortal.table.values.legends import Legend
+from sortal.table.values.names import distinct, match, split
 from sortal.table.values.writing import Writing
 
 KINDS = (
@@ -73,6 +74,7 @@ class ReadOptions:
     writings: dict[str, Writing] = field(default_factory=dict)
     sizes: dict[str, tuple[float, ...]] = field(default_factory=dict)  # usual ones, in order
     by_column: bool = False  # a bare array is columns, however like vectors its rows are
+    only: tuple[str, ...] = ()  # names or wildcards; a typed source may leave out other columns
     stream: bool | None = None  # None: only if the table is large
     cluster: Any = None  # a Dask client, or its scheduler's address
     # For a piece of a delimited file: what the file's top showed, and whether more follows.
@@ -111,10 +113,12 @@ class ReadReport:
     plain_decimals: int = 0  # columns that were read at once as numbers with a decimal point
     form: CsvFormat | None = None
     index: Any = None  # a pandas table's
+    is_narrowed: bool = False  # to the columns that `only` names
 
     def absorb(self, part: "ReadReport") -> None:
         self.format, self.separator = part.format, part.separator
         self.sheets = part.sheets
+        self.is_narrowed |= part.is_narrowed
         self.units |= part.units
         self.epochs |= part.epochs
         self.known |= part.known
@@ -132,6 +136,15 @@ class ReadReport:
             if name != header:
                 self.headers.setdefault(name, header if tidy and tidy not in seen else "")
             seen.add(tidy)
+
+    def narrow(self, names: Sequence[str], only: Sequence[str]) -> list[str]:
+        """Return the columns to read. If one is missing, all are, for the message to list them."""
+        named = [match(name, names) or name for name in split(only, names)]
+        is_missing = any(name not in names and "*" not in name for name in named)
+        if not only or is_missing or distinct(names) != list(names):
+            return list(names)
+        self.is_narrowed = True
+        return [name for name in names if name in named]
 
     def note(self, text: str) -> None:
         if text not in self.notes:
