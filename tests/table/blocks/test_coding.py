@@ -1,4 +1,3 @@
-import numpy as np
 import polars as pl
 import pytest
 from hypothesis import given, settings
@@ -10,7 +9,7 @@ from sortal.jobs.common import dataset
 from sortal.table.blocks import table as blocks
 from sortal.table.blocks.coding import coded_columns
 from sortal.table.blocks.runners import DiskRunner, Runner
-from sortal.table.values.distinct import by_value
+from sortal.table.values.few_values import few_values
 
 
 @pytest.mark.parametrize("runner", [Runner, DiskRunner])
@@ -37,15 +36,13 @@ def test_only_a_few_repeated_words_become_codes_and_they_read_back_the_same(monk
     st.sampled_from([pl.Enum(["b", "a", "c"]), pl.Boolean, pl.Int8, pl.UInt64]),
     st.sampled_from([0, 100]),
 )
-def test_a_function_worked_out_by_value_gives_what_it_gives_by_cell(codes, dtype, start):
+def test_few_values_spell_each_cell_as_polars_does(codes, dtype, start):
     values = {pl.Enum: ["a", "b", "c"], pl.Boolean: [True, False, True]}
     values = values.get(dtype.base_type(), range(start, start + 3))
     cells = pl.Series([None if code is None else values[code] for code in codes], dtype=dtype)
-
-    def spelt(cells):
-        return np.array([str(cell) for cell in cells])
-
-    assert by_value(spelt, cells).tolist() == spelt(cells).tolist()
+    few = few_values(cells)
+    assert few or len(set(codes) - {None}) < 1 or len(codes) < 3
+    assert not few or few.per_cell([*few.texts, None]).tolist() == cells.cast(pl.String).to_list()
 
 
 def test_codes_change_nothing_in_a_result(customers, monkeypatch):

@@ -13,8 +13,8 @@ from sortal.compute.runtime.arrays import Array
 from sortal.explain.formatting import any_of, as_date, in_units, level_label, listed, shortened
 from sortal.explain.labels import SHARE, is_statement, said, unit_of
 from sortal.table.values.columns import Column, as_floats, as_text
-from sortal.table.values.distinct import by_value
 from sortal.table.values.epochs import count_for
+from sortal.table.values.few_values import few_values
 from sortal.table.values.scales import Point
 
 _SQL_TYPES = {"date": "TIMESTAMP", "time": "TIME"}
@@ -143,9 +143,9 @@ class Among:
         return named + list(self.blank_spellings) if self.negated else named
 
     def holds(self, block: pl.DataFrame) -> Array:
-        return by_value(self._holds_for, block[self.column.name])
-
-    def _holds_for(self, cells: pl.Series) -> Array:
+        if few := few_values(cells := block[self.column.name]):
+            named = set(self.spellings)
+            return few.per_cell([*((text in named) != self.negated for text in few.texts), False])
         among = as_text(cells).is_in(self.spellings)
         return (~among if self.negated else among).fill_null(False).to_numpy()
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from functools import partial
+from typing import Any
 
 import polars as pl
 
@@ -17,7 +18,8 @@ def coded_columns(table: Table, but: Collection[str] = ()) -> Table | None:
     found: dict[str, set[str]] = {name: set() for name in names}
     for more in table.select(names).map(_few_texts):
         found = {name: texts | more[name] for name, texts in found.items() if name in more}
-    most = min(MAX_TEXTS, len(table) // 2)
+        found = {name: texts for name, texts in found.items() if len(texts) <= MAX_TEXTS}
+    most = len(table) // 2
     few = {name: pl.Series(sorted(own)) for name, own in found.items() if 0 < len(own) <= most}
     # Text among which there are numbers may yet be taken for numbers.
     types = {
@@ -29,10 +31,11 @@ def coded_columns(table: Table, but: Collection[str] = ()) -> Table | None:
 
 
 def _few_texts(block: pl.DataFrame) -> dict[str, set[str]]:
-    repeated = (cells for cells in block if cells.head(PROBED_CELLS).n_unique() <= MAX_TEXTS + 1)
-    distinct = (cells.unique().drop_nulls() for cells in repeated)
-    return {texts.name: set(texts.to_list()) for texts in distinct if len(texts) <= MAX_TEXTS}
+    probed = block.head(PROBED_CELLS).select(pl.all().n_unique())
+    repeated = block[[counts.name for counts in probed if counts[0] <= MAX_TEXTS + 1]]
+    distinct = repeated.select(pl.all().unique().drop_nulls().head(MAX_TEXTS + 1).implode())
+    return {texts.name: set(texts.to_list()[0]) for texts in distinct}
 
 
-def _coded(types: dict[str, pl.Enum], block: pl.DataFrame) -> pl.DataFrame:
-    return pl.DataFrame([block[name].rechunk().cast(dtype) for name, dtype in types.items()])
+def _coded(types: dict[Any, Any], block: pl.DataFrame) -> pl.DataFrame:
+    return block.cast(types).rechunk()

@@ -9,7 +9,7 @@ import polars as pl
 from sortal.compute.runtime.arrays import Array, read_only
 from sortal.compute.runtime.jit import inlined, kernel
 from sortal.table.values.columns import Column, as_floats, as_text
-from sortal.table.values.distinct import by_value
+from sortal.table.values.few_values import few_values
 from sortal.table.values.names import folded
 
 GOLDEN_GAMMA = np.uint64(0x9E3779B97F4A7C15)  # 2^64 over the golden ratio
@@ -31,7 +31,7 @@ def cell_hashes(block: pl.DataFrame) -> Array:
         if cells.dtype.is_numeric() or cells.dtype.is_temporal():
             _mix_in(hashes, _float_bits(as_floats(cells, "number")), _salt(cells.name))
         elif not cells.dtype.is_nested():
-            _mix_in(hashes, by_value(_written_hashes, cells), _salt(cells.name))
+            _mix_in(hashes, _written_hashes(cells), _salt(cells.name))
     return hashes
 
 
@@ -45,14 +45,21 @@ def _float_bits(values: Array) -> Array:
 
 
 def _written_hashes(cells: pl.Series) -> Array:
-    return text_hashes(as_text(cells))
+    if not (few := few_values(cells)):
+        return text_hashes(as_text(cells))
+    texts = [text.encode() for text in (*few.texts, "")]
+    return few.per_cell(_hashes_of(b"".join(texts), np.array(list(map(len, texts)), np.uint32)))
 
 
 def text_hashes(text: pl.Series) -> Array:
     """Return a hash of each cell."""
-    text, hashes = text.fill_null(""), np.zeros(len(text), np.uint64)
-    joined = np.frombuffer(text.str.join("").cast(pl.Binary).item(), np.uint8)
-    _hash_texts(joined, read_only(text.str.len_bytes().to_numpy()), hashes)
+    text = text.fill_null("")
+    return _hashes_of(text.str.join("").cast(pl.Binary).item(), text.str.len_bytes().to_numpy())
+
+
+def _hashes_of(joined: bytes, lengths: Array) -> Array:
+    hashes = np.zeros(len(lengths), np.uint64)
+    _hash_texts(np.frombuffer(joined, np.uint8), read_only(lengths), hashes)
     return hashes
 
 

@@ -11,6 +11,7 @@ from sortal.table.io.parsing import MAX_UNREAD
 from sortal.table.values import codes, meanings, name_hints, scale_words
 from sortal.table.values.cells import BLANKS, NO_VALUE, UUID_BYTES, tidied
 from sortal.table.values.columns import as_floats, as_text
+from sortal.table.values.few_values import few_values
 from sortal.table.values.numbers import CODE
 from sortal.table.values.words import word_count
 
@@ -26,9 +27,10 @@ SHARED_PREFIX = 1.1  # keys of one series are within this factor of each other
 
 
 def count_spellings(cells: pl.Series) -> Counter[str | None]:
-    is_plain = cells.dtype in (pl.Enum, pl.Boolean) or cells.dtype.is_integer()  # quicker to count
-    counts = (cells if is_plain else as_text(cells)).alias("cell").value_counts()
-    return Counter(dict(zip(as_text(counts["cell"]), counts["count"], strict=True)))
+    if few := few_values(cells):
+        counts = np.bincount(few.codes).tolist()
+        return +Counter(dict(zip([*few.texts, None], counts, strict=False)))
+    return Counter(dict(as_text(cells).alias("cell").value_counts().iter_rows()))
 
 
 def guess_kind(cells: pl.Series, has_unit: bool) -> tuple[str, str]:
@@ -161,6 +163,8 @@ def _among_unread(text: pl.Series, distinct: int) -> tuple[str, str] | None:
 def looks_numeric(cells: pl.Series) -> bool:
     """Say whether text that was not read as numbers would be taken for them by a person."""
     if cells.dtype not in (pl.String, pl.Enum) or name_hints.names_a_code(cells.name):
+        return False
+    if isinstance(cells.dtype, pl.Enum) and len(cells.dtype.categories) <= codes.MAX_LABELS:
         return False
     distinct = as_text(cells.drop_nulls().unique())
     if len(distinct) <= codes.MAX_LABELS or not distinct.str.contains(r"\d").any():

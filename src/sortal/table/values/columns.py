@@ -12,7 +12,7 @@ from sortal.table.values.cells import ASCII_LOWER, BLANKS, NO, YES, text_series
 from sortal.table.values.choices import Choice
 from sortal.table.values.codes import blank_lookalikes
 from sortal.table.values.dates import iso_moments
-from sortal.table.values.distinct import by_value
+from sortal.table.values.few_values import few_values
 from sortal.table.values.fingerprints import level_fingerprint
 from sortal.table.values.legends import Legend
 from sortal.table.values.name_hints import names_a_version
@@ -135,13 +135,13 @@ class Column:
     def values(self, block: pl.DataFrame) -> Array:
         cells = block[self.name]
         if self.is_category:
-            return by_value(self._level_codes, cells)
+            return self._level_codes(cells)
         if self.kind == "text":
             return as_text(cells).fill_null("").to_numpy()
         if self.kind == "vector":
             return vector_values(cells, self.length, self.is_sparse)
         if self.scale and self.kind == "ordered" and not cells.dtype.is_numeric():
-            return by_value(self._scores, cells)
+            return self.scale.scores_of(cells if cells.dtype == pl.Enum else as_text(cells))
         values = as_floats(cells, self.kind)
         if self.scale:
             return self.scale.within(values)
@@ -174,11 +174,9 @@ class Column:
         codes = list(map(self._code, texts))
         return pl.Enum(texts), np.array([*codes, self.blank], np.int32)
 
-    def _scores(self, cells: pl.Series) -> Array:
-        assert self.scale
-        return self.scale.scores_of(as_text(cells))
-
     def _level_codes(self, cells: pl.Series) -> Array:
+        if few := few_values(cells):
+            return few.per_cell(np.array([*map(self._code, few.texts), self.blank], np.int32))
         text, (numbering, codes) = as_text(cells), self._known_coding
         if (indices := text.cast(numbering, strict=False)).null_count() > text.null_count():
             numbering, codes = self._coding(text.drop_nulls().unique())

@@ -9,6 +9,7 @@ import polars as pl
 
 from sortal.compute.runtime.arrays import Array
 from sortal.table.values.cells import PLAIN_NUMBER
+from sortal.table.values.few_values import few_values
 from sortal.table.values.scale_words import BANDS, GIVEN, RATES, plain
 
 MIN_BOXED = 4  # on a scale with fewer points, the top box is a single one
@@ -86,7 +87,9 @@ class Scale:
         return np.where((self.low <= numbers) & (numbers <= self.high), numbers, np.nan)
 
     def scores_of(self, text: pl.Series) -> Array:
-        distinct = text.drop_nulls().unique()
+        if few := few_values(text):
+            return few.per_cell(np.array([*map(self.score_of, few.texts), None], float))
+        distinct = text.drop_nulls().unique().cast(pl.String)
         scores = np.array([*map(self.score_of, distinct), None], float)
-        places = text.cast(pl.Enum(distinct)).to_physical().cast(pl.Int64)
+        places = text.cast(pl.String).cast(pl.Enum(distinct)).to_physical().cast(pl.Int64)
         return scores[places.fill_null(len(distinct)).to_numpy()]
