@@ -10,7 +10,7 @@ import polars as pl
 
 from benchmarks import alternatives
 from benchmarks.timing import SORTAL, best_time, race
-from sortal.jobs.demo import shop
+from sortal.jobs import shop
 
 
 def call(*words):

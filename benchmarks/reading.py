@@ -7,7 +7,7 @@ from pathlib import Path
 import polars as pl
 
 from benchmarks.timing import race
-from sortal.jobs.demo import shop
+from sortal.jobs import shop
 from sortal.table.io.open import open_input
 from sortal.table.values.read_options import ReadOptions
 

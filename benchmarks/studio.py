@@ -10,7 +10,7 @@ from urllib.request import ProxyHandler, Request, build_opener
 
 import numpy as np
 
-from sortal.jobs.demo import shop
+from sortal.jobs import shop
 from sortal.jobs.studio.desk import Desk
 from sortal.jobs.studio.job import listener
 from sortal.jobs.studio.web.guard import HOST, Guard

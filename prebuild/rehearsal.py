@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 import sortal
-from sortal.jobs.demo import shop
+from sortal.jobs import shop
 
 
 def groups(rows: int, columns: int) -> pl.DataFrame:

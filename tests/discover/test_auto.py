@@ -10,7 +10,7 @@ from sklearn.metrics import adjusted_rand_score
 
 import sortal
 from sortal.cluster import AutoCluster
-from sortal.jobs.demo import shop
+from sortal.jobs import shop
 from sortal.metrics.agreement import contingency_table
 
 

@@ -10,7 +10,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import sortal
-from sortal.jobs.demo import shop
+from sortal.jobs import shop
 from sortal.store.model_file import write_model
 from sortal.store.model_format import FORMAT_VERSION
 

@@ -9,8 +9,8 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import sortal
+from sortal.jobs import shop
 from sortal.jobs.common import dataset as dataset_module
-from sortal.jobs.demo import shop
 from sortal.table.io import open as open_module
 
 JOBS = {

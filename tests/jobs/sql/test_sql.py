@@ -10,7 +10,7 @@ from databases import DATABASES, TABLE, quoted
 from made_up_logs import FORMS, rolled_up, tidy_log, with_refunds
 
 import sortal
-from sortal.jobs.demo import shop
+from sortal.jobs import shop
 from sortal.sqlgen.dialects import DIALECTS
 from sortal.sqlgen.rollup import customers_query
 from sortal.sqlgen.source import Source

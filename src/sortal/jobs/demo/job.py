@@ -2,11 +2,11 @@
 
 from dataclasses import replace
 
+from sortal.jobs import shop
 from sortal.jobs.common.checks import check_whole
 from sortal.jobs.common.options import SharedOptions, declared
 from sortal.jobs.common.result import Result
 from sortal.jobs.common.running import job
-from sortal.jobs.demo import shop
 from sortal.jobs.demo.options import DemoOptions
 from sortal.jobs.segment.job import segment
 from sortal.jobs.segment.summary import SegmentSummary

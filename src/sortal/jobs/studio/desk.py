@@ -12,11 +12,11 @@ from pathlib import Path
 from typing import Any, Self
 
 from sortal.errors import InputError
+from sortal.jobs import shop
 from sortal.jobs.common.earlier_output import rows_in
 from sortal.jobs.common.groups.columns import added_columns
 from sortal.jobs.common.opening import open_dataset
 from sortal.jobs.common.result import load
-from sortal.jobs.demo import shop
 from sortal.jobs.demo.options import DemoOptions
 from sortal.jobs.studio.exploration import Exploration
 from sortal.jobs.studio.labelling import Labelling
