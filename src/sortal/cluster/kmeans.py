@@ -10,7 +10,6 @@ import numpy as np
 from sortal.cluster import seeding
 from sortal.cluster.dask_lloyd import dask_lloyd
 from sortal.cluster.lloyd import Partition, lloyd
-from sortal.cluster.seed_rows import farthest_rows, plus_plus_rows
 from sortal.cluster.sparse_lloyd import sparse_lloyd
 from sortal.compute.distance.nearest_centre import squared_to
 from sortal.compute.distance.pairwise import SQUARED
@@ -97,9 +96,9 @@ def _sparse_centres(
     if start == "random":
         rows = seeding.random_rows(np.arange(len(space)), k, weights, rng)
     elif start == "farthest":
-        rows = farthest_rows(space, k)
+        rows = seeding.farthest_rows(space, k)
     else:
-        rows = plus_plus_rows(space, k, weights, rng)
+        rows = seeding.plus_plus_rows(space, k, weights, rng)
     return matrix[rows]
 
 

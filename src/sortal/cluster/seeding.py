@@ -7,7 +7,8 @@ from functools import partial
 import numpy as np
 
 from sortal.compute.distance.nearest_centre import squared_to
-from sortal.compute.distance.pairwise import SQUARED, as_tiles, distance_matrix
+from sortal.compute.distance.pairwise import SQUARED
+from sortal.compute.distance.spaces import Space, VectorSpace
 from sortal.compute.runtime.arrays import Array, as_points
 from sortal.compute.runtime.dask_array import Points, in_chunks
 
@@ -30,6 +31,15 @@ def farthest_first(points: Points, k: int) -> Array:
 def _with_nearest(centre: Array, own: tuple[Array, Array], _: slice) -> tuple[Array, Array]:
     part, nearest = own
     return part, np.minimum(nearest, squared_to(part, centre))
+
+
+def farthest_rows(space: Space, k: int) -> Array:
+    """Return the positions that `farthest_first` would take, in any space, sparse ones too."""
+    chosen, nearest = [0], np.full(len(space), np.inf)
+    while len(chosen) < k:
+        nearest = np.minimum(nearest, space[chosen[-1:]].to(space)[0])
+        chosen.append(int(nearest.argmax()))
+    return np.array(chosen)
 
 
 def random_rows(points: Points, k: int, weights: Array | None, rng: np.random.Generator) -> Array:
@@ -93,29 +103,31 @@ def _drawn_rows(chunk: tuple[Array, Array], draws: Array, start: int) -> tuple[A
 def kmeans_plus_plus(
     points: Array, k: int, weights: Array | None, rng: np.random.Generator
 ) -> Array:
-    """Return a greedy k-means++ start (Arthur and Vassilvitskii, 2007).
-
-    Each centre is the best of several rows, drawn by squared distance from the rest (D² sampling).
-    """
+    """Centred and scaled, the rows can be chosen among in float32."""
+    centred = points - points[0]
+    space = VectorSpace(as_points(centred / (np.abs(centred).max() or 1), np.float32), form=SQUARED)
     mass = np.ones(len(points)) if weights is None else weights / weights.max()
-    scaled = _near_unit_size(points)
-    tiles, trials, mass = as_tiles(scaled), 4 * (1 + int(math.log(k))), mass.astype(np.float32)
-    chosen, nearest = [], np.full(len(points), np.inf, np.float32)
+    return points[plus_plus_rows(space, k, mass.astype(np.float32), rng)]
+
+
+def plus_plus_rows(
+    space: Space, k: int, weights: Array | None, rng: np.random.Generator, trials: int | None = None
+) -> Array:
+    """Return the positions of a greedy k-means++ start (Arthur and Vassilvitskii, 2007).
+
+    Each is the best of `trials` rows, drawn by their squared distance from the rest (D² sampling).
+    """
+    mass = np.ones(len(space)) if weights is None else weights
+    chosen, nearest = [], np.full(len(space), np.inf, np.float32)
     candidates = draw(mass, 1, rng)
     for _ in range(k):
-        squared = distance_matrix(as_points(scaled[candidates]), tiles, len(points), SQUARED)
+        squared = space[candidates].to(space)
         np.minimum(squared, nearest, out=squared)
         best = np.einsum("cr,r->c", squared, mass).argmin()
         chosen.append(candidates[best])
         nearest = squared[best]
-        candidates = draw(nearest * mass, trials, rng)
-    return points[chosen]
-
-
-def _near_unit_size(points: Array) -> Array:
-    """Return the rows centred and scaled, so that float32 is enough to choose among them."""
-    centred = points - points[0]
-    return as_points(centred / (np.abs(centred).max() or 1), np.float32)
+        candidates = draw(nearest * mass, trials or 4 * (1 + int(math.log(k))), rng)
+    return np.array(chosen)
 
 
 def draw(weights: Array, count: int, rng: np.random.Generator) -> Array:

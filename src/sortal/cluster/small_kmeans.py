@@ -4,16 +4,18 @@ On a few thousand rows `cluster.kmeans` spends most of its time in Python, holdi
 none of its bounds, weights or blocks, and works in float32.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from sortal.compute.runtime.arrays import Array
-from sortal.compute.runtime.jit import inlined, kernel, subroutine
+from sortal.compute.distance.pairwise import AT_ONCE, SQUARED, as_tiles, four_distances, four_rows
+from sortal.compute.runtime import simd
+from sortal.compute.runtime.arrays import Array, aligned, as_points
+from sortal.compute.runtime.jit import inlined, kernel
+from sortal.compute.runtime.simd import LANES, lesser, load, splat, store
 
 MAX_ITER = 50
 SETTLED = 0.001  # of the rows; the last iterations only move a few on the borders
-TILE = 256  # rows, which stay in the fastest cache while every centre is tried
 
 
 class SmallFit(NamedTuple):
@@ -22,107 +24,102 @@ class SmallFit(NamedTuple):
     spread: float
 
 
-def by_column(points: Array) -> Array:
-    """Return centred rows in the layout that these functions take."""
-    return np.array(points.T, np.float32, order="C")
+class SmallRows(NamedTuple):
+    """Rows that lie about the origin, laid out once for many fits."""
+
+    points: Array
+    tiles: Array
+
+    @classmethod
+    def of(cls, points: Array) -> "SmallRows":
+        return cls(points := as_points(points, np.float32), as_tiles(points))
 
 
-def from_centres(columns: Array, start: Array, max_iter: int = MAX_ITER) -> SmallFit:
+def from_centres(rows: SmallRows, start: Array, max_iter: int = MAX_ITER) -> SmallFit:
     """Run Lloyd's iterations. A centre that loses all its rows stays where it is."""
-    centres, rows = np.array(start, np.float32, order="C"), columns.shape[1]
-    labels, totals = np.full(rows, -1, np.int32), np.zeros((len(centres), len(columns) + 1))
-    nearest, scratch = np.empty(rows, np.int32), np.empty((2, rows), np.float32)
-    spread = _lloyd(columns, centres, max_iter, labels, totals, nearest, scratch)
+    centres, (count, columns) = np.array(start, np.float32, order="C"), rows.points.shape
+    labels, totals = np.empty(count, np.int32), np.zeros((len(centres), columns + 1))
+    spread = _lloyd(rows, centres, max_iter, labels, totals, _scratch(rows))
     return SmallFit(centres, labels, spread)
 
 
-def from_scratch(columns: Array, k: int, rng: np.random.Generator) -> SmallFit:
+def from_scratch(rows: SmallRows, k: int, rng: np.random.Generator) -> SmallFit:
     """Start by k-means++."""
-    centres = np.empty((k, len(columns)), np.float32)
-    _seed(columns, rng.random(k), centres, np.empty((2, columns.shape[1]), np.float32))
-    return from_centres(columns, centres)
+    centres = np.empty((k, rows.points.shape[1]), np.float32)
+    _seed(rows, rng.random(k), centres, _scratch(rows)[0])
+    return from_centres(rows, centres)
 
 
-@subroutine
-def _squared_to(columns: Array, centre: Array, start: int, squared: Array) -> None:
-    for row in range(len(squared)):
-        squared[row] = 0
-    for column in range(len(centre)):
-        own, value = columns[column][start : start + len(squared)], centre[column]
-        for row in range(len(squared)):
-            difference = own[row] - value
-            squared[row] += difference * difference
-
-
-@kernel
-def _seed(columns: Array, draws: Array, centres: Array, scratch: Array) -> None:
-    least, squared, rows = scratch[0], scratch[1], columns.shape[1]
-    for row in range(rows):
-        least[row] = 1e30
-    for centre in range(len(centres)):
-        total, picked = 0.0, 0
-        for row in range(rows):
-            total += least[row]
-        left = draws[centre] * total - least[0]
-        while left > 0 and picked < rows - 1:
-            picked += 1
-            left -= least[picked]
-        for column in range(len(columns)):
-            centres[centre, column] = columns[column, picked]
-        _squared_to(columns, centres[centre], 0, squared)
-        for row in range(rows):
-            least[row] = min(least[row], squared[row])
-
-
-@subroutine
-def _assign(columns: Array, centres: Array, nearest: Array, scratch: Array) -> None:
-    for start in range(0, len(nearest), TILE):
-        stop = min(start + TILE, len(nearest))
-        best, least, squared = nearest[start:stop], scratch[0][start:stop], scratch[1][start:stop]
-        for row in range(len(best)):
-            best[row], least[row] = 0, np.inf
-        for centre in range(len(centres)):
-            _squared_to(columns, centres[centre], start, squared)
-            for row in range(len(best)):
-                is_nearer = squared[row] < least[row]
-                best[row] = centre if is_nearer else best[row]
-                least[row] = squared[row] if is_nearer else least[row]
+def _scratch(rows: SmallRows) -> Array:
+    return aligned((2, len(rows.tiles) * LANES), np.float32)
 
 
 @inlined
-def _add_row(columns: Array, row: int, sign: float, total: Array) -> None:
-    for column in range(len(columns)):
-        total[column] += sign * columns[column, row]
-    total[len(columns)] += sign
+def _nearest(tiles: Array, tile: int, centres: Array) -> tuple[Any, Any]:
+    """Return, for each row of a tile, its least squared distance to a centre, and to which."""
+    least, nearest = splat(tiles, np.inf), splat(tiles, 0)
+    for first in range(0, len(centres), AT_ONCE):
+        four = four_distances(centres, four_rows(first, len(centres)), tiles, tile, SQUARED)
+        for place in range(AT_ONCE):
+            nearest = simd.where(four[place] < least, first + place, nearest)
+            least = lesser(four[place], least)
+    return least, nearest
+
+
+@kernel
+def _seed(rows: SmallRows, draws: Array, centres: Array, least: Array) -> None:
+    count, columns = rows.points.shape
+    for row in range(count):
+        least[row] = 1e30
+    for centre in range(len(centres)):
+        total, picked = 0.0, 0
+        for row in range(count):
+            total += least[row]
+        left = draws[centre] * total - least[0]
+        while left > 0 and picked < count - 1:
+            picked += 1
+            left -= least[picked]
+        for column in range(columns):
+            centres[centre, column] = rows.points[picked, column]
+        for tile in range(len(rows.tiles)):
+            squared, _ = _nearest(rows.tiles, tile, centres[centre : centre + 1])
+            store(least, tile * LANES, lesser(squared, load(least, tile * LANES)))
+
+
+@inlined
+def _add_row(point: Array, sign: float, total: Array) -> None:
+    for column in range(len(point)):
+        total[column] += sign * point[column]
+    total[len(point)] += sign
 
 
 @kernel
 def _lloyd(
-    columns: Array,
-    centres: Array,
-    max_iter: int,
-    labels: Array,
-    totals: Array,
-    nearest: Array,
-    scratch: Array,
+    rows: SmallRows, centres: Array, max_iter: int, labels: Array, totals: Array, scratch: Array
 ) -> float:
-    width, rows = columns.shape
+    (count, columns), squared, nearest = rows.points.shape, scratch[0], scratch[1]
     for iteration in range(max_iter + 1):
-        _assign(columns, centres, nearest, scratch)
         moved = 0
-        for row in range(rows):
-            if nearest[row] != labels[row]:
-                if iteration:
-                    _add_row(columns, row, -1.0, totals[labels[row]])
-                _add_row(columns, row, 1.0, totals[nearest[row]])
-                labels[row] = nearest[row]
-                moved += 1
-        if iteration == max_iter or moved <= SETTLED * rows:
+        for tile in range(len(rows.tiles)):
+            least, found = _nearest(rows.tiles, tile, centres)
+            at = tile * LANES
+            movers = simd.bits(simd.magnitude(found - load(nearest, at)) >= min(iteration, 1))
+            store(squared, at, least)
+            store(nearest, at, found)
+            while movers:
+                row, movers = at + simd.lowest_bit(movers), movers & (movers - 1)
+                if row < count:
+                    if iteration:
+                        _add_row(rows.points[row], -1.0, totals[labels[row]])
+                    labels[row] = nearest[row]
+                    _add_row(rows.points[row], 1.0, totals[labels[row]])
+                    moved += 1
+        if iteration == max_iter or moved <= SETTLED * count:
             break
         for centre in range(len(centres)):
-            for column in range(width if totals[centre, width] else 0):
-                centres[centre, column] = totals[centre, column] / totals[centre, width]
+            for column in range(columns if totals[centre, columns] else 0):
+                centres[centre, column] = totals[centre, column] / totals[centre, columns]
     spread = 0.0
-    for row in range(rows):
-        spread += scratch[0, row]
+    for row in range(count):
+        spread += squared[row]
     return spread

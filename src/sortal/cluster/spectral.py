@@ -13,7 +13,7 @@ from scipy import sparse
 
 from sortal.cluster import hierarchy
 from sortal.cluster.paris import paris
-from sortal.cluster.small_kmeans import by_column, from_centres
+from sortal.cluster.small_kmeans import SmallRows, from_centres
 from sortal.compute.neighbors.graph import NeighborGraph
 from sortal.compute.runtime.arrays import Array, unit_rows
 from sortal.compute.runtime.jit import kernel
@@ -79,7 +79,7 @@ class Spectrum:
             _most_orthogonal(group_means(points, self.nodes), k),
             group_means(points, hierarchy.cut(self.linkage, k)),
         )
-        fits = map(partial(from_centres, by_column(points)), starts)
+        fits = map(partial(from_centres, SmallRows.of(points)), starts)
         return min(fits, key=lambda fit: fit.spread).labels
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sortal.cluster import t_mixture
-from sortal.cluster.small_kmeans import by_column, from_scratch
+from sortal.cluster.small_kmeans import SmallRows, from_scratch
 from sortal.compute.distance.nearest_centre import nearest_centre
 from sortal.compute.runtime.arrays import Array, as_points
 from sortal.discover.families.graphs import graph_of
@@ -84,7 +84,7 @@ def _pieces(points: Array, labels: Array, count: int) -> tuple[Array, Array]:
     """Return about `count` centres, each inside one segment, and their segments."""
     found = []
     for segment, size in enumerate(np.bincount(labels)):
-        own = by_column(points[labels == segment])
+        own = SmallRows.of(points[labels == segment])
         fit = from_scratch(own, max(count * size // len(points), 1), np.random.default_rng(0))
         sizes = np.bincount(fit.labels, minlength=len(fit.centres))
         found.append(fit.centres[sizes >= min(MIN_PIECE, sizes.max())])

@@ -111,9 +111,8 @@ def _on_axes(method: str, encoder: Encoder, values: Values, settings: Settings) 
     matrix -= (centre := matrix[:SEARCH_ROWS].mean(axis=0))
     some = matrix[:SEARCH_ROWS]
     variances, axes = descending_eigh(some.T @ some / len(some))
-    telling = (
-        beyond_noise(variances, len(some)) or MAX_AXES
-    )  # a few axes of noise would look steady
+    # With no axis beyond noise, a few would look steady.
+    telling = beyond_noise(variances, len(some)) or MAX_AXES
     count = min(max(telling, MIN_AXES, (settings.k or 0) - 1), MAX_AXES)
     fix_signs(axes := axes[:, :count].copy())
     axes, centre = axes.round(7), centre.round(7)  # which hides how the sums were ordered

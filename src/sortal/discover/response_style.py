@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sortal.cluster.small_kmeans import by_column, from_scratch
+from sortal.cluster.small_kmeans import SmallRows, from_scratch
 from sortal.compute.runtime.arrays import Array
 from sortal.compute.subspace import descending_eigh
 from sortal.discover.validation.boundaries import Boundaries
@@ -79,7 +79,7 @@ def _parts_groups(levels: Array, patterns: Array) -> bool:
     axes = axes[:, : np.clip(beyond_noise(variances, len(patterns)), 1, MAX_AXES)]
     points = patterns @ axes
     count = int(np.clip(len(points) // 50, 1, PIECES))
-    fits = (from_scratch(by_column(points.astype(np.float32)), count, rng) for _ in range(4))
+    fits = (from_scratch(SmallRows.of(points), count, rng) for _ in range(4))
     pieces = np.unique(min(fits, key=lambda fit: fit.spread).labels, return_inverse=True)[1]
     natural = Boundaries(points, np.zeros(points.shape, bool)).judge(pieces, pieces.max() + 1)[0]
     least = MIN_SIDE * len(levels)

@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from sortal.cluster.small_kmeans import SmallFit, by_column, from_centres, from_scratch
+from sortal.cluster.small_kmeans import SmallFit, SmallRows, from_centres, from_scratch
 from sortal.compute.runtime.arrays import Array, as_points
 from sortal.compute.runtime.parallel import map_blocks
 from sortal.discover.assigners import centres_of
@@ -127,12 +127,10 @@ class Slices:
 
 def _fit(points: Array, k: int, count: int, rng: np.random.Generator) -> SmallFit:
     """Start several times on some of the rows, and finish those that suit all of them best."""
-    columns, some = by_column(points), by_column(points[: max(START_ROWS, 10 * k)])
+    rows, some = SmallRows.of(points), SmallRows.of(points[: max(START_ROWS, 10 * k)])
     starts = (from_scratch(some, k, rng).centres for _ in range(count))
-    tried = sorted((from_centres(columns, start, 1) for start in starts), key=_spread)
-    return min(
-        (from_centres(columns, fit.centres) for fit in tried[: count // STARTS]), key=_spread
-    )
+    tried = sorted((from_centres(rows, start, 1) for start in starts), key=_spread)
+    return min((from_centres(rows, fit.centres) for fit in tried[: count // STARTS]), key=_spread)
 
 
 def _spread(fit: SmallFit) -> float:

@@ -20,9 +20,8 @@ from sortal.table.values.columns import Values
 
 MIN_ROWS = 10
 STARTS = 16  # so that luck does not decide the cut
-MIN_DEVIATION = (
-    0.05  # of the distance between the halves, or identical rows would be endlessly sure
-)
+# Of the distance between the halves, or identical rows would be endlessly sure.
+MIN_DEVIATION = 0.05
 
 
 class Halved(NamedTuple):
@@ -38,10 +37,8 @@ def halved(
     `sides` repeats an earlier cut instead: 0 for the rows that stay, 1 for the others, or else -1.
     """
     rows = np.flatnonzero(model.place(values).segment == at)[:SEARCH_ROWS]
-    own, settings = (
-        {column.name: values[column.name][rows] for column in model.columns},
-        Settings(seed),
-    )
+    own = {column.name: values[column.name][rows] for column in model.columns}
+    settings = Settings(seed)
     if (
         len(rows) < MIN_ROWS
         or kmeans_fit.count_distinct(points := filled(model.encoder, own), 2) < 2

@@ -5,10 +5,9 @@ from typing import Any
 import numpy as np
 
 from sortal.compute.distance.metric import finite_rows
-from sortal.compute.distance.nearest_centre import squared_to_own_centre
+from sortal.compute.distance.nearest_centre import group_sums, squared_to_own_centre
 from sortal.compute.distance.sparse_rows import as_sparse, stays_sparse
-from sortal.compute.runtime.arrays import Array, as_points
-from sortal.compute.runtime.jit import kernel
+from sortal.compute.runtime.arrays import Array
 from sortal.metrics.labels import as_codes
 
 
@@ -41,14 +40,5 @@ def _sparse_spread(cells: Any, codes: Array) -> float:
 
 def group_means(points: Array, codes: Array, groups: int = 0) -> Array:
     """Return each group's mean, in double precision; an empty group's is 0."""
-    sums = np.zeros((max(groups, codes.max(initial=-1) + 1), points.shape[1]))
-    _add_rows(as_points(points), np.array(codes, np.int64), sums)
-    return sums / np.maximum(np.bincount(codes, minlength=groups), 1)[:, None]
-
-
-@kernel
-def _add_rows(points: Array, codes: Array, sums: Array) -> None:
-    for row in range(len(points)):
-        own, total = points[row], sums[codes[row]]
-        for column in range(len(own)):
-            total[column] += own[column]
+    sizes = np.bincount(codes, minlength=groups)
+    return group_sums(points, codes, len(sizes)) / np.maximum(sizes, 1)[:, None]

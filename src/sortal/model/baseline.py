@@ -77,7 +77,7 @@ def _centres(points: Array) -> Array:
         return origin[None]
     mean = (points := centred(points, origin)).mean(axis=0)
     k, rng = np.clip(len(points) // ROWS_A_CENTRE, 1, BINS), np.random.default_rng(0)
-    labels = small_kmeans.from_scratch(small_kmeans.by_column(points - mean), int(k), rng).labels
+    labels = small_kmeans.from_scratch(small_kmeans.SmallRows.of(points - mean), int(k), rng).labels
     large = np.flatnonzero(np.bincount(labels) >= MIN_ROWS)
     return np.array([points[labels == label].mean(axis=0) for label in large])
 

@@ -13,7 +13,7 @@ from sortal.cluster.estimators.dbscan import DBSCAN
 from sortal.cluster.estimators.kmeans import KMeans
 from sortal.cluster.estimators.meanshift import MeanShift
 from sortal.cluster.estimators.spectral import SpectralClustering
-from sortal.cluster.seed_rows import plus_plus_rows
+from sortal.cluster.seeding import plus_plus_rows
 from sortal.compute.distance.metric import Metric
 from sortal.compute.runtime.arrays import Array
 from sortal.compute.runtime.memory import dense

@@ -113,6 +113,20 @@ def squared_to(points: Array, centre: Array) -> Array:
     return squared_to_own_centre(points, centre[None], np.zeros(len(points), np.int32))
 
 
+def group_sums(points: Array, labels: Array, groups: int) -> Array:
+    sums = np.zeros((groups, points.shape[1]))
+    _add_rows(as_points(points), np.array(labels, np.int64), sums)
+    return sums
+
+
+@kernel
+def _add_rows(points: Array, labels: Array, sums: Array) -> None:
+    for row in range(len(points)):
+        own, total = points[row], sums[labels[row]]
+        for column in range(len(own)):
+            total[column] += own[column]
+
+
 @kernel
 def _own_distances(points: Array, centres: Array, labels: Array, result: Array) -> None:
     for row in range(len(points)):

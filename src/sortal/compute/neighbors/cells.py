@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sortal.compute.distance.nearest_centre import nearest_centre, squared_to_own_centre
+from sortal.compute.distance.nearest_centre import group_sums, nearest_centre, squared_to_own_centre
 from sortal.compute.distance.products import ROUNDING, UNDERFLOW, Factors, rough_squared
 from sortal.compute.distance.quantize import QuantizedRows, origin_of, quantize, rounding_error
 from sortal.compute.runtime.arrays import Array, as_points, round_up
@@ -136,9 +136,7 @@ def _centres(points: Array, count: int) -> Array:
         drawn = np.argsort(-keys)[: -(-(count - len(centres)) // (ROUNDS - turn))]
         centres = np.vstack([centres, some[drawn]])
         labels = np.unique(nearest_centre(some, centres), return_inverse=True)[1]
-        sums = np.zeros((labels.max() + 1, some.shape[1]))
-        _add_rows(some, labels, sums)
-        centres = sums / np.bincount(labels)[:, None]
+        centres = group_sums(some, labels, labels.max() + 1) / np.bincount(labels)[:, None]
         squared = squared_to_own_centre(some, centres, labels)
     return as_points(centres if count > 1 else some[:1], np.float64)
 
@@ -179,11 +177,3 @@ def _lower_margins(squared: Array, squares: Array, cell: int, margins: Array) ->
         for lane in range(len(squares)):
             found = excess(squared[other, lane], squared[cell, lane], squares[lane])
             margins[other] = found if found < margins[other] else margins[other]  # past NaN
-
-
-@kernel
-def _add_rows(points: Array, labels: Array, sums: Array) -> None:
-    for row in range(len(points)):
-        own = sums[labels[row]]
-        for column in range(points.shape[1]):
-            own[column] += points[row, column]

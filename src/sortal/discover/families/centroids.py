@@ -2,7 +2,7 @@
 
 from sortal.cluster import hierarchy
 from sortal.cluster.agglomerative import linkage
-from sortal.cluster.small_kmeans import by_column, from_centres
+from sortal.cluster.small_kmeans import SmallRows, from_centres
 from sortal.compute.neighbors.search import euclidean_space
 from sortal.compute.runtime.arrays import Array
 from sortal.discover.families.graphs import graph_of
@@ -32,9 +32,9 @@ def smoothed_k_means(view: SampleView, _: int | None) -> Ladder:
 
 def _from_ward(points: Array, merges: Array) -> Ladder:
     """Started from Ward's groups, k-means needs one run even for a hundred, and no luck."""
-    columns = by_column(points)
+    rows = SmallRows.of(points)
 
     def cut(k: int) -> Array:
-        return from_centres(columns, group_means(points, hierarchy.cut(merges, k))).labels
+        return from_centres(rows, group_means(points, hierarchy.cut(merges, k))).labels
 
     return Ladder(drops(merges[::-1, 2], 1e-6), cut)
