@@ -9,17 +9,20 @@ as splitting does.
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from sortal.cluster.kmeans import kmeans
 from sortal.cluster.mixture import centred, precision_cholesky_of
 from sortal.compute.distance.pairwise import as_tiles
-from sortal.compute.kernels import gaussians
+from sortal.compute.kernels import gaussians, student_t
 from sortal.compute.runtime.arrays import Array, as_points
 from sortal.compute.runtime.local import local_property
+from sortal.metrics.spreads import group_means
 
 DOF_CHOICES = (3.0, 5.0, 9.0, 20.0, 100.0)  # degrees of freedom, from heavy to all but Gaussian
+DOF_ROWS = 2_000  # that choose among them
 COVARIANCE_PRIOR_ROWS = 3  # for each column: the weight, in rows, of a covariance's pooled prior
 LEVEL_PRIOR_ROWS = 2.0  # and of the overall shares, as a prior for level probabilities
 MIN_VARIANCE = 1e-7  # of standardised columns
@@ -45,8 +48,19 @@ class MixedData:
         )
 
     @local_property
-    def tiles(self) -> Array:
-        return as_tiles(self.numbers)
+    def tiled(self) -> "_TiledData":
+        floats = as_tiles(self.numbers.astype(np.float32))
+        is_row = np.arange(len(floats) * floats.shape[2]) < len(self)
+        levels = np.zeros((len(self.levels), len(is_row)), np.float32)
+        levels[:, : len(self)] = self.levels
+        return _TiledData(floats, as_tiles(self.numbers), levels, is_row.astype(np.float32))
+
+
+class _TiledData(NamedTuple):
+    floats: Array
+    doubles: Array  # for the moments: float32 would swamp MIN_VARIANCE
+    levels: Array  # padded, like all that has a value for each row
+    is_row: Array
 
 
 @dataclass(frozen=True)
@@ -83,13 +97,19 @@ class Components:
 @dataclass(frozen=True)
 class TMixtureFit:
     components: Components
-    responsibilities: Array  # (components, rows)
-    log_densities: Array  # the log of the mixture's, at each row
+    responsibilities: Array  # (components, rows), padded
+    padded_log_densities: Array
+    rows: int
     score: float  # the log-likelihood less the modified BIC penalty
+
+    @property
+    def log_densities(self) -> Array:
+        """The log of the mixture's density at each row."""
+        return self.padded_log_densities[: self.rows]
 
     @cached_property
     def labels(self) -> Array:
-        return self.responsibilities.argmax(axis=0)
+        return self.responsibilities[:, : self.rows].argmax(axis=0)
 
 
 def select_components(
@@ -127,44 +147,32 @@ def separations(components: Components) -> Array:
 def run_em(
     rows: MixedData, components: Components, max_iter: int, min_rows: float = 0
 ) -> TMixtureFit:
-    before = -np.inf
+    before, tiled = -np.inf, rows.tiled
     for iteration in range(max_iter + 1):
-        responsibilities, log_densities, squared = _e_step(rows, components)
+        responsibilities, squared = _weighted_log_densities(rows, components)
+        log_densities, sizes = np.empty_like(tiled.is_row), np.empty(len(components))
+        student_t.to_responsibilities(responsibilities, tiled.is_row, log_densities, sizes)
         penalty = _bic_penalties(rows, components.sizes).sum()
         score = float(log_densities.sum(dtype=np.float64) - penalty)
         if iteration == max_iter or 0 <= score - before < 1e-4 * len(rows):
             break
-        before, dof = score, components.dof
+        before, dof, means = score, components.dof, components.means
         if iteration == 1:
-            dof = _best_dof((responsibilities * squared).sum(axis=0), rows.numbers.shape[1])
-        kept = responsibilities.sum(axis=1) >= min(min_rows, responsibilities.sum(axis=1).max())
-        components = _m_step(
-            rows, responsibilities[kept], squared[kept], components.means[kept], dof
-        )
-    return TMixtureFit(components, responsibilities, log_densities, score)
-
-
-def _e_step(rows: MixedData, components: Components) -> tuple[Array, Array, Array]:
-    """Return the responsibilities, each row's log density, and squared Mahalanobis distances."""
-    logs, squared = _weighted_log_densities(rows, components)
-    top = logs.max(axis=0)
-    responsibilities = np.exp(np.maximum(logs - top, -60, out=logs), out=logs)
-    total = responsibilities.sum(axis=0)
-    responsibilities /= total
-    return responsibilities, top + np.log(total), squared
+            own = np.einsum("kr,kr->r", responsibilities, squared)[: min(len(rows), DOF_ROWS)]
+            dof = _best_dof(own, rows.numbers.shape[1])
+        if not (kept := sizes >= min(min_rows, sizes.max())).all():
+            responsibilities, squared = responsibilities[kept], squared[kept]
+        components = _m_step(rows, responsibilities, sizes[kept], squared, means[kept], dof)
+    return TMixtureFit(components, responsibilities, log_densities, len(rows), score)
 
 
 def _weighted_log_densities(rows: MixedData, components: Components) -> tuple[Array, Array]:
-    """Return logs of weight times density, and squared distances. Float32 is plenty here."""
-    columns, dof = rows.numbers.shape[1], components.dof
-    squared = gaussians.mahalanobis_sq(rows.tiles, components.means, components.precision_cholesky)
-    squared = squared[:, : len(rows)].astype(np.float32)
-    logs = np.log(squared * np.float32(1 / dof) + 1)
-    logs *= -(dof + columns) / 2
-    logs += components.log_peaks(len(rows)).astype(np.float32)[:, None]
-    if len(rows.levels):
-        logs += np.log(components.level_probabilities).astype(np.float32) @ rows.levels
-    return logs, squared
+    """Return logs of weight times density, and squared Mahalanobis distances."""
+    tiled, dof = rows.tiled, components.dof
+    logs = np.log(components.level_probabilities).astype(np.float32) @ tiled.levels
+    offsets = np.log(components.sizes / len(rows)) + _log_norm(dof, rows.numbers.shape[1])
+    shapes = components.means, components.covariances, dof
+    return logs, student_t.add_log_densities(logs, tiled.floats, *shapes, offsets)
 
 
 def _log_norm(dof: float, columns: int) -> float:
@@ -174,29 +182,27 @@ def _log_norm(dof: float, columns: int) -> float:
 
 def _best_dof(squared: Array, columns: int) -> float:
     """Return the likeliest of DOF_CHOICES, letting each have the overall scale that suits it."""
-    squared, scores = squared[:2000].astype(np.float64), []
-    for dof in DOF_CHOICES if columns else DOF_CHOICES[-1:]:
-        scale = 1.0
-        for _ in range(4 if columns else 0):
-            weights = 1 / (dof + squared / scale)
-            scale = max(float(weights @ squared / weights.sum()) / columns, 1e-3)
-        tail_cost = (dof + columns) * np.log1p(squared / (scale * dof)).mean()
-        scores.append((_log_norm(dof, columns) - (tail_cost + columns * math.log(scale)) / 2, dof))
-    return max(scores)[1]
+    if not columns:
+        return DOF_CHOICES[-1]
+    dofs, scales = np.array([DOF_CHOICES, np.ones(len(DOF_CHOICES))], np.float32)
+    for _ in range(4):
+        weights = 1 / ((dofs * scales)[:, None] + squared)
+        scales = np.maximum(weights @ squared / weights.sum(axis=1) / columns, 1e-3)
+    tail_costs = (dofs + columns) * np.log1p(squared / (scales * dofs)[:, None]).mean(axis=1)
+    norms = np.array([_log_norm(dof, columns) for dof in DOF_CHOICES])
+    return DOF_CHOICES[(norms - (tail_costs + columns * np.log(scales)) / 2).argmax()]
 
 
 def _m_step(
-    rows: MixedData, responsibilities: Array, squared: Array, about: Array, dof: float
+    rows: MixedData, responsibilities: Array, sizes: Array, squared: Array, about: Array, dof: float
 ) -> Components:
-    columns, sizes = rows.numbers.shape[1], responsibilities.sum(axis=1, dtype=np.float64) + 1e-9
-    weights = np.zeros((len(responsibilities), rows.tiles.shape[0] * rows.tiles.shape[2]))
-    weights[:, : len(rows)] = (
-        (responsibilities > 1e-6) * responsibilities * (dof + columns) / (squared + np.float32(dof))
-    )
-    totals, sums, products = gaussians.moments(rows.tiles, weights, about, is_full=True)
+    tiles, sizes = rows.tiled.doubles, sizes + 1e-9
+    weights = np.empty((len(sizes), len(tiles) * tiles.shape[2]))
+    student_t.weigh_rows(responsibilities, squared, dof, about.shape[1], weights)
+    totals, sums, products = gaussians.moments(tiles, weights, about, is_full=True)
     means, scatter = centred(totals, sums, products, about)
     own = scatter / (totals + 1e-9)[:, None, None]
-    counts = responsibilities @ rows.levels.T
+    counts = responsibilities @ rows.tiled.levels.T
     prior = LEVEL_PRIOR_ROWS * rows.overall
     level_probabilities = (counts + prior) / (sizes + LEVEL_PRIOR_ROWS)[:, None]
     return Components(sizes, means, _shrunk(own, sizes), level_probabilities, dof)
@@ -207,15 +213,12 @@ def _shrunk(own: Array, sizes: Array) -> Array:
     columns = own.shape[1]
     if not columns:
         return own
-    pooled = np.tensordot(sizes / sizes.sum(), own, 1) + MIN_VARIANCE * np.eye(columns)
+    ridge = MIN_VARIANCE * np.eye(columns)
+    pooled = np.einsum("k,kab->ab", sizes / sizes.sum(), own) + ridge
     relative = np.einsum("ab,kab->k", np.linalg.inv(pooled), own) / columns
     volumes = (sizes * relative + COVARIANCE_PRIOR_ROWS) / (sizes + COVARIANCE_PRIOR_ROWS)
-    own_weight = _own_weight(sizes, columns)[:, None, None]
-    return (
-        own_weight * own
-        + (1 - own_weight) * volumes[:, None, None] * pooled
-        + MIN_VARIANCE * np.eye(columns)
-    )
+    weights = _own_weight(sizes, columns)
+    return weights[:, None, None] * own + ((1 - weights) * volumes)[:, None, None] * pooled + ridge
 
 
 def _own_weight(sizes: Array, columns: int) -> Array:
@@ -236,30 +239,23 @@ def _kmeans_start(rows: MixedData, count: int, rng: np.random.Generator) -> Comp
 
 
 def from_labels(rows: MixedData, labels: Array) -> Components:
-    responsibilities = (labels == np.unique(labels)[:, None]).astype(np.float32)
-    about = responsibilities @ rows.numbers / responsibilities.sum(axis=1, keepdims=True)
-    return _m_step(
-        rows,
-        responsibilities,
-        np.full_like(responsibilities, about.shape[1]),
-        about,
-        DOF_CHOICES[-2],
-    )
+    codes = np.unique(labels, return_inverse=True)[1]
+    sizes, about = np.bincount(codes), group_means(rows.numbers, codes)
+    responsibilities = np.zeros((len(sizes), len(rows.tiled.is_row)), np.float32)
+    responsibilities[codes, np.arange(len(rows))] = 1
+    usual = np.full_like(responsibilities, about.shape[1])  # a squared distance, on average
+    return _m_step(rows, responsibilities, sizes, usual, about, DOF_CHOICES[-2])
 
 
 def _merged(rows: MixedData, fit: TMixtureFit, max_merges: float) -> tuple[Components, bool]:
     """Make the merges that look like gains and share no component, or else the least harmful."""
     old = fit.components
-    firsts, seconds = _merge_candidates(fit)
+    firsts, seconds = (pairs := _merge_candidates(fit)).T
     new = _moment_matched(old[firsts], old[seconds])
     logs, _ = _weighted_log_densities(rows, new)
-    ratios = np.exp(np.clip(logs - fit.log_densities, -30, 30)) + (
-        1 - fit.responsibilities[firsts] - fit.responsibilities[seconds]
-    )
-    # A few rows that lose their component will find another home, so their loss is capped.
-    gains = np.log(np.maximum(ratios, 1e-4)).sum(axis=1, dtype=np.float64)
-    penalties = _bic_penalties(rows, old.sizes)
-    gains += penalties[firsts] + penalties[seconds] - _bic_penalties(rows, new.sizes)
+    gains = _bic_penalties(rows, old.sizes)[pairs].sum(axis=1) - _bic_penalties(rows, new.sizes)
+    before = fit.responsibilities, fit.padded_log_densities
+    student_t.add_merge_gains(logs, pairs, *before, rows.tiled.is_row, gains)
     free, made = np.ones(len(old), bool), list[np.intp]()
     for pair in np.argsort(-gains, kind="stable"):
         is_wanted = not made or (gains[pair] > 0 and len(made) < max_merges)
@@ -275,7 +271,7 @@ def _merged(rows: MixedData, fit: TMixtureFit, max_merges: float) -> tuple[Compo
     return merged, bool(gains.max() > 0)
 
 
-def _merge_candidates(fit: TMixtureFit) -> tuple[Array, Array]:
+def _merge_candidates(fit: TMixtureFit) -> Array:
     """Pair each component with the two that share most of its rows."""
     roots = np.sqrt(fit.responsibilities)
     overlap = roots @ roots.T / np.sqrt(fit.components.sizes)
@@ -286,8 +282,7 @@ def _merge_candidates(fit: TMixtureFit) -> tuple[Array, Array]:
         for own, others in enumerate(nearest.tolist())
         for other in others
     }
-    firsts, seconds = np.array(sorted(pairs)).T
-    return firsts, seconds
+    return np.array(sorted(pairs))
 
 
 def _moment_matched(first: Components, second: Components) -> Components:

@@ -32,7 +32,7 @@ def aligned(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
     for length in shape:
         size *= length
     raw = np.zeros(size + CACHE_LINE, np.uint8)
-    start = -raw.ctypes.data % CACHE_LINE
+    start = -raw.__array_interface__["data"][0] % CACHE_LINE
     return raw[start : start + size].view(dtype).reshape(shape)
 
 

@@ -22,6 +22,8 @@ REGISTER_WORDS = REGISTER_BYTES // 4
 LANES = VECTOR_BYTES // 4  # of 32 bits
 DOUBLES = LANES // 2
 _INT32 = ir.IntType(32)
+_WORDS = ir.VectorType(_INT32, LANES)
+_MANTISSA_BITS, _BIAS = 23, 127  # of a float32
 
 
 class Vector(types.Type):
@@ -167,6 +169,33 @@ def root(vector: Any) -> Any:
 @operation
 def magnitude(vector: Any) -> Any:
     return vector, lambda emit, value: emit.lanewise("fabs", vector, value)
+
+
+@operation
+def rounded(vector: Any) -> Any:
+    return vector, lambda emit, value: emit.lanewise("rint", vector, value)
+
+
+@operation
+def exponent(vector: Any) -> Any:
+    """Return the base-2 logarithm, rounded down, of positive float32 lanes."""
+
+    def generate(emit: _Emitter, value: Any) -> Any:
+        biased = emit.ir.lshr(emit.ir.bitcast(value, _WORDS), _WORDS(_MANTISSA_BITS))
+        return emit.ir.sitofp(emit.ir.sub(biased, _WORDS(_BIAS)), value.type)
+
+    return vector, generate
+
+
+@operation
+def power_of_two(vector: Any) -> Any:
+    """Raise 2 to whole numbers within 126 of 0, in float32 lanes."""
+
+    def generate(emit: _Emitter, value: Any) -> Any:
+        biased = emit.ir.add(emit.ir.fptosi(value, _WORDS), _WORDS(_BIAS))
+        return emit.ir.bitcast(emit.ir.shl(biased, _WORDS(_MANTISSA_BITS)), value.type)
+
+    return vector, generate
 
 
 @operation
