@@ -1,4 +1,4 @@
-"""How long the studio's server takes to answer, on 1,000,000 rows of 15 columns."""
+"""How long the studio's server takes to answer, on a large, a small and a wide table."""
 
 import re
 import statistics
@@ -16,6 +16,7 @@ from sortal.jobs.studio.job import listener
 from sortal.jobs.studio.web.guard import HOST, Guard
 from sortal.jobs.studio.web.server import COOKIE, serving
 
+TABLES = {"large": (1_000_000, 15), "small": (2_000, 15), "wide": (100_000, 200)}
 LABELS = 40
 SECONDS_A_LABEL = 0.3  # a very quick reader's
 
@@ -43,20 +44,21 @@ class Tab:
         return time.perf_counter() - start
 
 
-def table(rows):
-    rng = np.random.default_rng(2)
-    more = {name: rng.poisson(3, rows) for name in ("visits", "returns", "tickets", "reviews")}
-    return shop.customers(rows, seed=1).with_columns(**more)
+def table(rows, columns):
+    """A shop's customers, with as many counts beside them as make up the columns."""
+    rng, customers = np.random.default_rng(2), shop.customers(rows, seed=1)
+    names = (f"count_{number}" for number in range(columns - customers.width))
+    return customers.with_columns(**{name: rng.poisson(3, rows) for name in names})
 
 
 def measure(tab):
     yield "read the CSV and show the columns", None, [tab.timed("data")]
     yield "the first segments", None, [tab.timed("segments")]
     letters = re.findall(r'aria-label="Answer ([B-Z])"', tab.page)
-    flows = [tab.timed(f"segments/part/flows?solution={letter}") for letter in letters]
-    yield "prepare another solution, in the background", None, flows
-    taken = [tab.timed("segments/solution", {"solution": letter}) for letter in [*letters, "A"]]
-    yield "take another solution, once prepared", 1, taken
+    taken = [tab.timed("segments/solution", {"solution": letter}) for letter in letters]
+    yield "another solution, the first time", 1, taken
+    searches = [tab.timed("segments/search", {"k": k}) for k in (3, 8, 6)]
+    yield "another k, which is a new search", None, searches
     lassos = [",".join(map(str, range(first, 2_500, 3))) for first in range(3)]
     yield "a lasso", 0.2, [tab.timed(f"segments/part/selection?dots={dots}") for dots in lassos]
     words = [{"segment": id, "name": f"Mine {id}", "sentence": "Mine."} for id in (1, 2, 3)]
@@ -76,18 +78,21 @@ def labels(tab):
         yield tab.timed("label/answer", {"target": "tier", "row": row, "label": label})
 
 
-def run(rows=10**6):
-    with tempfile.TemporaryDirectory() as folder, listener(0) as sock, Desk(Path(folder)) as desk:
-        table(rows).write_csv(file := Path(folder, "customers.csv"))
+def run(names=TABLES):
+    for name in names:
+        with tempfile.TemporaryDirectory() as folder:
+            table(*TABLES[name]).write_csv(file := Path(folder, "customers.csv"))
+            for work, goal, times in timings(file):
+                shape = "{:,} × {}".format(*TABLES[name])
+                spread = f"median of {len(times)}; slowest {max(times):.3g} s" * (len(times) > 1)
+                median, wanted = f"{statistics.median(times):.3g} s", f"{goal} s" if goal else ""
+                print(
+                    f"| studio, {shape}: {work} | {median} | | | {wanted} | {spread} |", flush=True
+                )
+
+
+def timings(file):
+    with listener(0) as sock, Desk(file.parent) as desk:
         desk.open(file)
         with serving(desk, guard := Guard(sock.getsockname()[1], "token", "path"), sock):
-            for work, goal, times in measure(Tab(desk, guard)):
-                spread = f"median of {len(times)}; slowest {max(times):.3g} s" * (len(times) > 1)
-                cells = (
-                    work,
-                    f"{statistics.median(times):.3g} s",
-                    "",
-                    "",
-                    f"{goal} s" if goal else "",
-                )
-                print("| studio:", " | ".join([*cells, spread]), "|", flush=True)
+            yield from measure(Tab(desk, guard))

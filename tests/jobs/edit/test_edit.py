@@ -80,6 +80,8 @@ def test_merging_across_every_gap_ends_a_natural_verdict(segmented, customers):
     some = sortal.edit(segmented, customers, merge="1,3").summary
     assert (some["verdict"], some["natural_groups"]) == ("natural", [[1], [2]])
     assert sortal.edit(segmented, merge="1,2,3").summary["verdict"] == "stable"
+    unsteady = replace(segmented, fitted=replace(segmented.fitted, stability=0.47))
+    assert sortal.edit(unsteady, merge="1,2,3").summary["verdict"] == "arbitrary"
 
 
 def test_a_model_that_does_not_hold_its_stability_is_judged_afresh(segmented, customers):

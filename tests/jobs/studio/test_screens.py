@@ -166,12 +166,16 @@ def test_a_survey_gets_its_own_settings_and_lists_a_question_once(page, studio):
     expect(page.locator("h1")).to_contain_text("3 columns")
     expect(page.get_by_label("Kind of media")).to_have_value("choices")
     choose(page, "Sampling weight", "weight")
+    words = {"name": "w.csv", "mimeType": "text/csv", "buffer": b"column,label\nvisits,Trips\n"}
+    page.get_by_label("Dictionary").set_input_files(words)
+    expect(page.locator("tr", has_text="visits")).to_contain_text("Trips")
     choose(page, "Role of media", "describe")
     expect(page.get_by_label("Role of media")).to_have_value("describe")
     work = studio[0].work
     summary = awaited(work.stage, work.plan.with_options(k=2, method="kmeans")).result.summary
     assert [own["name"] for own in summary["columns"] if own["used"]] == ["visits"]
     assert summary["row_weight"]["column"] == "weight"
+    assert "trips" in summary["segments"][0]["sentence"].lower()
 
 
 def test_a_search_shows_its_progress_and_can_be_cancelled(page, monkeypatch):
@@ -262,7 +266,7 @@ def test_edits_undo_and_a_stale_tab_changes_nothing(segments, studio):
     assert names(page) == before
 
 
-def test_another_answer_is_compared_and_taken_and_k_is_changed(segments):
+def test_another_answer_is_compared_and_taken_and_k_is_changed(segments, studio):
     page = segments
     other = page.get_by_label("Answer B")
     k = int(re.search(r"(\d+) segments", other.inner_text())[1])
@@ -273,6 +277,10 @@ def test_another_answer_is_compared_and_taken_and_k_is_changed(segments):
     page.fill("[name=k]", "2")
     press(page, "Search again")
     assert len(names(page)) == 2
+    choose(page, "Method", "dbscan")
+    press(page, "Search again")
+    assert studio[0].work.plan.options == {"method": "dbscan"}
+    expect(page.locator("[name=k]")).to_have_count(0)
     press(page, "Let sortal choose")
     assert len(names(page)) == 3
 
@@ -300,6 +308,7 @@ def test_outliers_are_paged_through_and_marked(page, studio):
     press(page, "Outliers")
     first = page.locator(".suspect").first
     expect(first).to_contain_text(re.compile(r"Row 7\b.*spend 9,?000", re.S))
+    expect(first.locator(".named dt").first).to_have_text("spend")
     press(first, "Right")
     press(page, "Next")
     row = int(page.locator(".suspect").first.get_attribute("aria-label").split()[1])
@@ -308,6 +317,26 @@ def test_outliers_are_paged_through_and_marked(page, studio):
     expect(page.locator("#tally")).to_contain_text("1 of 2")
     marks = pl.read_csv(studio[0].work.workspace.folder / "outlier-marks.csv")
     assert marks.select("row", "mark").rows() == [(6, "right"), (row - 1, "wrong")]
+
+
+@pytest.mark.parametrize(
+    ("classes", "typed", "cell"),
+    [([], "-2.5", "-2.5"), (["=size+1", *map("kind {}".format, range(40))], "SIZE", "'=size+1")],
+    ids=["number", "one of many"],
+)
+def test_a_number_or_one_of_many_labels_is_typed(page, studio, classes, typed, cell):
+    upload(page, "shoppers.csv", shoppers())
+    page.goto(page.url.replace("data", "label?setup=1"))
+    page.fill("[name=target]", target := f"typed{len(classes)}")
+    page.get_by_label("One of a list").check()
+    page.fill("[name=classes]", "\n".join(classes))
+    page.get_by_label("One of a list" if classes else "A number").check()
+    page.locator("form .primary").click()
+    expect(page.get_by_label(target)).to_be_focused(timeout=SLOWEST)
+    page.keyboard.type(f"{typed}\n")
+    expect(page.locator("#count")).to_have_text("1 label")
+    file = studio[0].work.workspace.folder / f"labels-{target}.csv"
+    assert pl.read_csv(file, infer_schema=False)[target].drop_nulls().to_list() == [cell]
 
 
 def test_rows_are_labelled_by_keyboard_into_a_sheet_that_learn_reads(page, studio, monkeypatch):
@@ -346,7 +375,9 @@ def test_rows_are_labelled_by_keyboard_into_a_sheet_that_learn_reads(page, studi
     awaited(desk.labelling.next_offer)
     key("1")
     expect(page.get_by_role("alert")).to_contain_text("answered in another tab")
-    expect(page.locator("#accuracy")).to_contain_text("from 60 labels", timeout=SLOWEST)
+    expect(page.locator("#accuracy")).to_contain_text(
+        "24 random rows, and a fit to 60", timeout=SLOWEST
+    )
     learnt = learn(desk.work.workspace.data, target="tier", labels=file).summary
     assert (learnt["tested_on"], learnt["n_tested"]) == ("audit", 24)
     expect(page.locator("#accuracy .big")).to_have_text(percent(learnt["figures"]["accuracy"]))

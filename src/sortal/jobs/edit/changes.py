@@ -1,8 +1,10 @@
 """Read --merge, --rename and --describe, and make those changes to a model."""
 
 from collections.abc import Collection, Mapping
+from dataclasses import replace
 from typing import Any
 
+from sortal.discover.validation.stability import STABLE
 from sortal.errors import InputError
 from sortal.explain.formatting import listed, shortened
 from sortal.explain.segments.naming import MAX_NAME_LENGTH
@@ -23,6 +25,8 @@ def edited(model: SegmentModel, merge: Merges, rename: Pairs, describe: Pairs) -
         if len(ids) < 2:
             raise InputError("--merge takes two or more different segments, such as 3,4.")
         model = model.merged(ids)
+        if model.verdict == "stable" and (model.stability or STABLE) < STABLE:  # it was natural
+            model = replace(model, verdict="arbitrary")
         now = {was: min(ids) if id in ids else id for was, id in now.items()}
     given = {now[known(id, now)]: name for id, name in _texts(rename, RENAME).items()}
     names = [" ".join(given.get(own.id, _short_name(own)).split()) for own in model.segments]

@@ -44,6 +44,7 @@ def reason_for(role: Role, plan: Plan) -> str:
     if role.used and role_name(role, plan) != "use":
         return "your choice"
     reason = role.reason.replace("not named in --use", "not among the columns that you chose")
+    reason = re.sub(r", for --[\w-]+", "", reason)
     reason = reason.replace("only when named in --use", "only if you choose it")
     return worded(re.sub(r"named in --[\w-]+", "your choice", reason))
 
@@ -124,6 +125,11 @@ def _of_levels(column: Column, codes: Array) -> tuple[Array, str]:
 def _of_numbers(column: Column, values: Array) -> tuple[Array, str]:
     distinct, counts = np.unique(values, return_counts=True)
     if len(distinct) > BARS:
-        counts = np.histogram(np.clip(values, *np.quantile(values, [TAIL, 1 - TAIL])), BARS)[0]
+        low, high = np.quantile(values, [TAIL, 1 - TAIL], method="nearest")
+        bins: Array | int = BARS
+        if not (distinct % 1).any():  # uneven counts of whole numbers would make a comb
+            width = np.ceil((high - low + 1) / BARS)
+            bins = low + width * np.arange(np.ceil((high - low + 1) / width) + 1)
+        counts = np.histogram(np.clip(values, low, high), bins)[0]
     figures = distinct[0], distinct[-1], np.quantile(values, 0.5, method="lower")
     return counts, "{} to {}; median {}".format(*(in_units(float(own), column) for own in figures))

@@ -2,7 +2,8 @@
 
 import math
 import re
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any, Literal
 
@@ -17,6 +18,7 @@ from sortal.jobs.common.result import Result
 from sortal.jobs.learn.job import learn
 from sortal.jobs.learn.summary import LearnSummary
 from sortal.jobs.pick.job import pick
+from sortal.jobs.studio.cells import BlankSheet
 from sortal.jobs.studio.exploration import READ, Exploration
 from sortal.jobs.studio.plan import Options
 from sortal.jobs.studio.recipe import RecipeStep
@@ -37,7 +39,6 @@ class Labelling:
         self.fit: Result[LearnSummary] | None = None  # the latest
         self._fitting: BackgroundTask[Any] | None = None
         self._fitted_on: object = None
-        self._cells: tuple[object, pl.DataFrame] = None, pl.DataFrame()
 
     @property
     def target(self) -> str:
@@ -45,7 +46,7 @@ class Labelling:
 
     @property
     def round(self) -> LabelRound:
-        return self.work.workspace.state["labels"][self.target]
+        return self._round_of(self.target)
 
     @property
     def labels(self) -> dict[int, str]:
@@ -56,7 +57,7 @@ class Labelling:
         work, plan = self.work, self.work.plan
         if target is None:
             return work.rows(plan) if "per" in plan.options else work.dataset(plan)
-        if not (name := work.workspace.state["labels"][target]["customers"]):
+        if not (name := self._round_of(target)["customers"]):
             return work.dataset(plan)
         return work.tasks.get(READ, name, partial(open_dataset, work.workspace.own_file(name)))
 
@@ -100,8 +101,7 @@ class Labelling:
 
     def answer(self, target: str, row: int, label: str | None) -> None:
         """With no label, the row is skipped."""
-        with self.work.workspace.changing() as state:
-            own = state["labels"][self.target]
+        with self._answering() as own:
             offer = next((offer for offer in own["offers"] if offer["row"] == row), None)
             if target != self.target or not offer or offer["is_answered"]:
                 raise InputError(
@@ -110,39 +110,48 @@ class Labelling:
             if label is not None and not own["classes"]:
                 label = _as_number(label)
             elif label is not None and label not in own["classes"]:
-                raise InputError(f"{label} is no longer one of the labels.")
+                raise InputError(f"“{label}” is not one of the labels.")
             offer["label"], offer["is_answered"] = label, True
-        self.write_sheet()
         if label and len(self.labels) % REFIT_EVERY == 0:
             self.refit()
 
     def go_back(self, target: str, row: int) -> None:
-        with self.work.workspace.changing() as state:
-            offers = state["labels"][self.target]["offers"]
-            answered = [offer for offer in offers if offer["is_answered"]]
+        with self._answering() as own:
+            answered = [offer for offer in own["offers"] if offer["is_answered"]]
             if target != self.target or not answered or answered[-1]["row"] != row:
                 raise InputError("Another tab has answered since, so nothing was taken back.")
             answered[-1]["label"], answered[-1]["is_answered"] = None, False
-        self.write_sheet()
 
-    def write_sheet(self) -> None:
-        self.work.workspace.write_sheet(self.round["sheet"], self.sheet(self.target))
+    @contextmanager
+    def _answering(self) -> Iterator[LabelRound]:
+        """Change the round, and then write its sheet."""
+        with self.work.workspace.changing() as state:
+            own = state["labels"][self.target]
+            blank = self.blank_sheet(self.target, own["offers"])
+            yield own
+        labels = [offer["label"] for offer in own["offers"]]
+        self.work.workspace.write_sheet(own["sheet"], blank.as_csv(labels))
 
     def sheet(self, target: str) -> pl.DataFrame:
         """The sheet that `pick` would have written, with the labels so far."""
-        offers = self.work.workspace.state["labels"][target]["offers"]
+        offers = self._round_of(target)["offers"]
+        return self.blank_sheet(target, offers).filled([own["label"] for own in offers])
+
+    def blank_sheet(self, target: str, offers: list[Offer]) -> BlankSheet:
         dataset, rows = self.rows(target), [own["row"] for own in offers]
-        key, cells = self._cells
-        if key != (dataset, rows):
-            cells = dataset.written_rows(np.array(rows, np.int64))
-            self._cells = (dataset, rows), cells
-        names = dataset.added_names([ROW, WHY])
-        added = [
-            pl.Series(names[ROW], rows, pl.Int64),
-            pl.Series(target, [own["label"] for own in offers], pl.String),
-            pl.Series(names[WHY], [own["why"] for own in offers], pl.String),
-        ]
-        return pl.DataFrame(added).hstack(cells.drop(target, strict=False))
+        classes, names = self._round_of(target)["classes"], dataset.added_names([ROW, WHY])
+
+        def make() -> BlankSheet:
+            added = [
+                pl.Series(names[ROW], rows, pl.Int64),
+                pl.Series(target, [None] * len(rows), pl.String),
+                pl.Series(names[WHY], [own["why"] for own in offers], pl.String),
+            ]
+            cells = dataset.written_rows(np.array(rows, np.int64)).drop(target, strict=False)
+            return BlankSheet.of(pl.DataFrame(added).hstack(cells), classes)
+
+        key = self.work.plan.reading, target, classes, rows
+        return self.work.tasks.get("Laying out the rows", key, make)
 
     @property
     def is_fit_current(self) -> bool:
@@ -176,12 +185,15 @@ class Labelling:
             return RecipeStep("learn", (workspace.own_file(customers),), options)
         return RecipeStep("learn", (workspace.data,), self.work.plan.reading | options)
 
+    def _round_of(self, target: str) -> LabelRound:
+        return self.work.workspace.state["labels"][target]
+
     def _labels(self, target: str) -> dict[int, str]:
-        offers = self.work.workspace.state["labels"][target]["offers"]
+        offers = self._round_of(target)["offers"]
         return {own["row"]: own["label"] for own in offers if own["label"]}
 
     def _task(self, target: str) -> Literal["category", "number"]:
-        return "category" if self.work.workspace.state["labels"][target]["classes"] else "number"
+        return "category" if self._round_of(target)["classes"] else "number"
 
     def _to_fit(self) -> object:
         return self.work.plan.reading, self._options(self.target), self.labels
@@ -213,11 +225,11 @@ class Labelling:
         options: Options = self._options(target) | ({"labels": sheet} if offered else {})
         rows = pick(dataset, min(PICKED, free - audit), audit=audit, seed=offered, **options).rows
         picks = rows.select(dataset.added_names([ROW, WHY]).values()).rows()
+        fresh = [Offer(row=row, why=why, label=None, is_answered=False) for row, why in picks]
+        self.blank_sheet(target, self._round_of(target)["offers"] + fresh)
         with self.work.workspace.changing() as state:
             if len(offers := state["labels"][target]["offers"]) == offered:
-                offers += [
-                    Offer(row=row, why=why, label=None, is_answered=False) for row, why in picks
-                ]
+                offers += fresh
 
 
 def _as_number(label: str) -> str:

@@ -57,12 +57,22 @@ def python(steps: Sequence[RecipeStep], name: str) -> str:
             _step_name(steps, own, name, "_") if isinstance(own, int) else repr(str(own))
             for own in step.inputs
         )
-        parts = [*inputs, *(f"{option}={value!r}" for option, value in step.options.items())]
+        parts = [
+            *inputs,
+            *(f"{option}={_literal(value)}" for option, value in step.options.items()),
+        ]
         start = f"{_step_name(steps, at, name, '_')} = sortal.{step.job}("
-        if len(line := f"{start}{', '.join(parts)})") > LINE:
+        if len(line := f"{start}{', '.join(parts)})") > LINE or "\n" in line:
             line = "\n".join([start, *(f"    {part}," for part in parts), ")"])
         lines.append(line)
     return "\n".join([*lines, f"{name}.save({name!r})"])
+
+
+def _literal(value: object) -> str:
+    if isinstance(value, dict) and len(repr(value)) > LINE / 2:
+        entries = (f"        {key!r}: {own!r},\n" for key, own in value.items())
+        return f"{{\n{''.join(entries)}    }}"
+    return repr(value)
 
 
 def _step_name(steps: Sequence[RecipeStep], at: int, last: str, joint: str) -> str:

@@ -9,6 +9,7 @@ from sortal.errors import InputError
 from sortal.jobs.common.result import Result
 from sortal.jobs.outliers.job import outliers
 from sortal.jobs.outliers.summary import OutliersSummary
+from sortal.jobs.studio.cells import csv_of
 from sortal.jobs.studio.exploration import Exploration
 from sortal.jobs.studio.recipe import RecipeStep
 
@@ -65,7 +66,7 @@ def mark(work: Exploration, row: int, is_right: bool | None) -> None:
         state["marks"].pop(str(row), None)
         if is_right is not None:
             state["marks"][str(row)] = is_right
-    work.workspace.write_sheet(MARKS, marks_sheet(work))
+    work.workspace.write_sheet(MARKS, csv_of(marks_sheet(work)))
 
 
 def marks_sheet(work: Exploration) -> pl.DataFrame:

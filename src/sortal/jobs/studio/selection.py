@@ -20,12 +20,14 @@ class MappedRows:
     frame: pl.DataFrame
     bins: Bins
     values: Values
+    outcomes: list[str]
 
     @classmethod
     def of(cls, dataset: Dataset, rows: list[int]) -> "MappedRows":
         columns, positions = dataset.roles.described, np.array(rows, np.int64)
         values = values_of(columns, frame := dataset.table.take(positions))
-        return cls(positions, frame, Bins.fit(columns, values, 2), values)
+        outcomes = [column.name for column in dataset.roles.outcomes]
+        return cls(positions, frame, Bins.fit(columns, values, 2), values, outcomes)
 
     def highlights(self, dots: Array) -> list[Highlight]:
         """Compare the dots with the whole map, as a card compares a segment with the table."""
@@ -33,6 +35,8 @@ class MappedRows:
         sides[dots] = 0
         found = contrasts(self.bins.profile(self.values, sides, 2), set())
         by_name = {own.histogram.column.name: own for own in found if own.levels}
-        first = highlights(by_name, 0, [], list(by_name))  # as many as a card has; here twice fit
-        taken = {own["column"] for own in first}
-        return first + highlights(by_name, 0, [], [name for name in by_name if name not in taken])
+        shown: list[Highlight] = []
+        for names in (by_name.keys() - self.outcomes,) * 2 + (self.outcomes,):  # twice a card's
+            left = {*names} - {own["column"] for own in shown}
+            shown += highlights(by_name, 0, [], [name for name in by_name if name in left])
+        return shown

@@ -102,9 +102,9 @@ def applying(plan: Plan, lines: Dataset, rows: Dataset) -> dict[str, list[str]]:
     has_sheets = len(lines.read_report.sheets) > 1 or "sheet" in given
     groups = {
         "Log of purchases": list(FOR_LOG) if "per" in given else ["per"] * ("date" in kinds),
-        "Survey": ["row_weight"] * bool(is_survey or has_weight)
+        "Survey": ["row_weight"] * bool((is_survey and "number" in kinds) or has_weight)
         + ["response_style"] * (has_battery or "response_style" in given),
-        "Wording": ["noun", "value"],
+        "Wording": ["noun"] + ["value"] * ("number" in kinds),
         "Reading the file": [own.name for own in READING if own.name != "sheet" or has_sheets],
     }
     return {heading: names for heading, names in groups.items() if names}

@@ -8,7 +8,6 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any, TypedDict
 
-import polars as pl
 from filelock import FileLock, Timeout
 
 from sortal.errors import InputError
@@ -113,8 +112,7 @@ class Workspace:
 
     def keep(self, file: Path, name: str) -> str:
         """Copy a file in, under a name that its bytes decide, so that Undo finds an earlier one."""
-        given = Path(name)
-        name = f"{given.stem[:60]}-{fingerprint_of([file])[:8]}{given.suffix}"
+        name = f"{fingerprint_of([file])[:8]}-{Path(name).name[-80:]}"
         write_file(self.own_file(name), file.read_bytes())
         return name
 
@@ -125,16 +123,12 @@ class Workspace:
             write_file(self.folder / STATE, json.dumps(state).encode())
             self.state = state
 
-    def write_sheet(self, name: str, rows: pl.DataFrame) -> None:
-        stage = self.folder / f".{name}"
+    def write_sheet(self, name: str, content: bytes) -> None:
         try:
-            with self._writer:
-                write_rows(Table.of(rows), stage)
-                stage.replace(self.folder / name)
-        except OSError as error:
+            write_file(self.folder / name, content)
+        except InputError as error:
             raise InputError(
-                f"Your answer is kept, but {name} cannot be written: {error.strerror}. "
-                "If a spreadsheet has it open, close that."
+                f"Your answer is kept, but {error} If a spreadsheet has it open, close that."
             ) from None
 
     def close(self) -> None:

@@ -4,16 +4,12 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-import polars as pl
-
 from sortal.errors import InputError
 from sortal.jobs.studio.desk import Desk
 from sortal.jobs.studio.exploration import Exploration
 from sortal.jobs.studio.labelling import Labelling
-from sortal.table.values.columns import as_text
 
 Context = dict[str, Any]
-MAX_CELLS = 200  # of one row, on screen
 
 
 @dataclass(frozen=True)
@@ -59,13 +55,3 @@ class Screen:
     actions: Mapping[str, Callable[[Visit], str | None]] = field(default_factory=dict)
     parts: Mapping[str, Callable[[Visit], Context]] = field(default_factory=dict)
     follows_plan: bool = True  # so a tab that shows an older plan may not act
-
-
-def as_cells(rows: pl.DataFrame) -> list[dict[str, str]]:
-    return pl.DataFrame(list(map(_shown, rows[:, :MAX_CELLS]))).to_dicts()
-
-
-def _shown(cells: pl.Series) -> pl.Series:
-    text = as_text(cells).fill_null("")
-    has_fractions = cells.dtype.is_float() or cells.dtype.is_temporal()
-    return text.str.replace(r"\.0+$", "") if has_fractions else text

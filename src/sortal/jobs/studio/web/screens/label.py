@@ -4,8 +4,9 @@ from collections import Counter
 
 from sortal.jobs.common.label_sheets import AUDIT
 from sortal.jobs.studio.questions import worded
-from sortal.jobs.studio.web.visit import Context, Screen, Visit, as_cells
+from sortal.jobs.studio.web.visit import Context, Screen, Visit
 from sortal.learning.diagnostics import MIN_TEST_ROWS
+from sortal.table.values.names import folded, match
 
 KEYS = "1234567890qwertyuiopadfghjkl"  # s skips, and z goes back
 
@@ -20,12 +21,11 @@ def show(visit: Visit) -> Context:
         return setup | {"is_setup": True, "noun": "customers" if rows.log else "rows"}
     offer, offers = labelling.next_offer(), labelling.round["offers"]
     answered = [own for own in offers if own["is_answered"]]
-    cells = as_cells(labelling.sheet(target)[offers.index(offer), 3:])[0] if offer else {}
+    cells = labelling.blank_sheet(target, offers).shown[offers.index(offer)] if offer else {}
     return _accuracy(visit) | {
         "is_setup": False,
         "target": target,
         "keys": KEYS,
-        "what": "customer" if labelling.round["customers"] else "row",
         "classes": classes,
         "counts": Counter(labelling.labels.values()),
         "offer": offer,
@@ -63,7 +63,15 @@ def begin(visit: Visit) -> None:
 
 
 def answer(visit: Visit) -> None:
-    visit.labelling.answer(visit.text("target"), visit.whole("row"), visit.text("label") or None)
+    labelling, typed = visit.labelling, visit.text("typed")
+    label = _completed(typed, labelling.round["classes"]) if typed else visit.text("label")
+    labelling.answer(visit.text("target"), visit.whole("row"), label or None)
+
+
+def _completed(typed: str, classes: list[str]) -> str:
+    """Part of a label will do, if no other has it."""
+    holders = [name for name in classes if folded(typed) in folded(name)]
+    return match(typed, classes) or (holders[0] if len(holders) == 1 else typed)
 
 
 def go_back(visit: Visit) -> None:

@@ -11,11 +11,12 @@ from sortal.errors import InputError
 from sortal.explain.formatting import percent, shortened
 from sortal.jobs.common.groups.charts import coloured, segment_map
 from sortal.jobs.common.result import segment_model
+from sortal.jobs.studio.cells import as_cells
 from sortal.jobs.studio.exploration import solution
 from sortal.jobs.studio.questions import question
 from sortal.jobs.studio.sampled import Segmented
 from sortal.jobs.studio.settings import METHOD
-from sortal.jobs.studio.web.visit import Context, Screen, Visit, as_cells
+from sortal.jobs.studio.web.visit import Context, Screen, Visit
 from sortal.report.charts import GREY, Figure, PlainData, text
 from sortal.report.page import environment
 
@@ -34,6 +35,7 @@ def show(visit: Visit) -> Context:
         "lead": Markup("".join(lead(report.new_context(context)))),
         "map": _lassoable_map(result.pictures["map"], context["s"]["segments"]),
         "n_dots": len(result.pictures["map"]["x"]),
+        "is_flat": result.pictures["map"]["is_flat"],
         "n_described": len(result.table),
         "methods": METHOD.choices,
         "takes_k": _takes_k(plan.options.get("method")),

@@ -9,6 +9,7 @@ from sortal.jobs.studio.plan import Options
 from sortal.jobs.studio.recipe import commands, python
 from sortal.jobs.studio.review import outliers_step
 from sortal.jobs.studio.web.visit import Context, Screen, Visit
+from sortal.store.rows_file import SHEET_ROWS
 
 
 def show(visit: Visit) -> Context:
@@ -24,6 +25,7 @@ def show(visit: Visit) -> Context:
             name: (commands(own, name), python(own, name)) for name, own in recipes.items()
         },
         "caution": HOLDS_ROWS * segment_model(result, "studio").grouping.assigner.holds_rows,
+        "fits_a_sheet": len(result.table) <= SHEET_ROWS,
         "dialects": get_args(DialectName),
         "has_labels": has_labels,
         "can_predict": can_predict,

@@ -91,6 +91,7 @@ addEventListener("change", event => {
 
 // A held key must not label row after row.
 addEventListener("keydown", event => {
+  if (event.key === "Escape" && event.target.closest("#offer")) event.target.blur();
   if (event.repeat || event.ctrlKey || event.metaKey || event.altKey || event.target.closest("input:not([type=number]), textarea, select")) return;
   const button = all("[data-key]").find(own => own.dataset.key === event.key.toLowerCase());
   if (button) event.preventDefault();
