@@ -99,6 +99,16 @@ FORMS = {
     "French names": lambda log: log.rename(
         {"order_id": "N° commande", "quantity": "Quantité", "price": "Prix unitaire"}
     ),
+    "Japanese names": lambda log: log.rename(
+        {"order_id": "注文番号", "quantity": "数量", "price": "単価"}
+    ),
+    "purchases as debits": lambda log: log.with_columns(amount=-LINE_TOTAL).drop("price"),
+    "a part refunded": lambda log: log.with_columns(
+        amount=LINE_TOTAL + pl.col("price") / 4, amount_refunded=pl.col("price") / 4
+    ).drop("price"),
+    "the same, of an order's total": lambda log: log.with_columns(
+        order_total=ORDER_TOTAL + pl.col("order_id") % 3, refund_amount=pl.col("order_id") % 3
+    ).drop("price"),
     "fields on the first line": lambda log: log.with_columns(*once("customer", "date")),
     "a web shop": _as_a_web_shop,
     "statuses in words": lambda log: with_void_copies(log, order_status=STATUSES),

@@ -43,7 +43,8 @@ def _customer_steps(rollup: RollUp, as_of: int | None, source: Source) -> dict[s
         "n_lines": f"SUM(CASE WHEN {counts} THEN 1e0 ELSE 0 END)",
         "n_units": f"SUM(CASE WHEN {counts} THEN units ELSE 0 END)",
         "gross": f"SUM(CASE WHEN {counts} THEN amount ELSE 0 END)",
-        "returned": f"SUM(CASE WHEN is_return = 1 AND {inside} THEN ABS(amount) ELSE 0 END)",
+        "returned": f"SUM(CASE WHEN is_return = 1 AND {inside} THEN ABS(amount) "
+        f"WHEN {counts} THEN refunded ELSE 0 END)",
     }
     figures = {
         rollup.customer: "customer",
@@ -128,7 +129,9 @@ def _line_steps(rollup: RollUp, table: str, source: Source) -> dict[str, str]:
     rank = f"ROW_NUMBER() OVER (PARTITION BY {keys} ORDER BY is_return + is_void > 0, is_void, "
     rank += "line_day IS NULL, line_day)"
     once = {name: name for name in columns}
-    once["amount"] = f"CASE WHEN {rank} = 1 THEN amount ELSE 0 END"
+    once |= {
+        name: f"CASE WHEN {rank} = 1 THEN {name} ELSE 0 END" for name in ("amount", "refunded")
+    }
     return steps | {"sortal_repeats": lines, "sortal_lines": _select(once, "sortal_repeats")}
 
 
@@ -196,14 +199,14 @@ def _line_columns(rollup: RollUp, source: Source) -> dict[str, str]:
     filled = partial(_filled, source=source)
     values = {
         part: source.value(column, cell(column.name))
-        for part in ("date", "amount", "quantity", "price")
+        for part in ("date", "amount", "quantity", "price", "refunded")
         if (column := getattr(rollup, part))
     }
     day = f"FLOOR({values['date']} + 1e-9)"
     units = f"COALESCE({values.get('quantity', '1e0')}, 1e0)"
     amount = f"{units} * COALESCE({values.get('price', '0e0')}, 0e0)"
     if rollup.amount:
-        amount = f"COALESCE({values['amount']}, 0e0)"
+        amount = f"{'-' * rollup.has_debits}COALESCE({values['amount']}, 0e0)"
     order = day
     if rollup.order:
         by_day = f"'day ' || {source.dialect.text.format(day)}"
@@ -215,6 +218,7 @@ def _line_columns(rollup: RollUp, source: Source) -> dict[str, str]:
         "line_day": day,
         "units": units,
         "amount": amount,
+        "refunded": f"ABS(COALESCE({values.get('refunded', '0e0')}, 0e0))",
         "is_return": _any([f"{amount} < 0", f"{units} < 0", *refunds]),
         "is_void": _any(_void_tests(rollup, source)),
     }

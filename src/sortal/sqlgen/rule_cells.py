@@ -19,12 +19,16 @@ CLOCKS = {"": "", " #:#": " %H:%M", " #:#:#": " %H:%M:%S"}
 
 
 def rule_cells(columns: list[Column], locale: ParseLocale) -> dict[str, str]:
-    """Return an expression for each column that needs one, and that SQL can read."""
+    """Return an expression for each column that needs one, and that SQL can read.
+
+    A column of dates with no `writing` is text that holds counts, such as 45292 or 20240131.
+    """
     cells = {}
     for column in columns:
-        if column.is_measure and (writing := column.writing) and _is_formatted(writing):
+        writing = column.writing
+        if (column.is_measure and _is_formatted(writing)) if writing else column.unit == "date":
             with suppress(InputError):
-                cells[column.name] = _cell(column, writing, locale)
+                cells[column.name] = _cell(column, writing or Writing(), locale)
     return cells
 
 

@@ -14,7 +14,7 @@ from sortal.sqlgen.segment_model import Layer
 from sortal.sqlgen.source import Source
 from sortal.table.values.columns import Column
 from sortal.table.values.dates import EPOCH
-from sortal.table.values.epochs import EPOCHS
+from sortal.table.values.epochs import EPOCHS, MONTH_DIGITS
 
 SIGNS = {"gt": ">", "gte": ">=", "lt": "<", "lte": "<="}
 
@@ -88,4 +88,6 @@ def _bound(constant: exp.Expression, column: Column) -> float:
         return clock.hour + clock.minute / 60
     if (epoch := EPOCHS.get(column.epoch)) and not isinstance(constant, exp.Cast):
         return (float(text) - epoch.zero) / epoch.per_day
+    if column.epoch == MONTH_DIGITS and not isinstance(constant, exp.Cast):
+        text += "01"
     return (date.fromisoformat(text[:10]) - EPOCH).days

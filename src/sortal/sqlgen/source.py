@@ -80,11 +80,8 @@ class Source:
         dialect, number = self.dialect, self.dialect.number.format(cell)
         text, tests = f"LOWER(TRIM({dialect.text.format(cell)}))", []
         for point in scale.points:
-            if words := lowered_spellings(point.labelled) - {
-                "",
-                f"{point.score:g}",
-                f"{point.score}",
-            }:
+            bare = {"", f"{point.score:g}", f"{point.score}"}
+            if words := lowered_spellings(point.labelled) - bare:
                 among = ", ".join(map(dialect.literal, sorted(words)))
                 tests.append(f"WHEN {text} IN ({among}) THEN {real(point.score)}")
         tests.append(f"WHEN {number} BETWEEN {real(scale.low)} AND {real(scale.high)}")

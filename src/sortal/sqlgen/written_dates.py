@@ -7,14 +7,14 @@ from collections import defaultdict
 from sortal.sqlgen.dialects import Dialect, real
 from sortal.sqlgen.steps import DIGITS, Inexpressible, Steps
 from sortal.table.values.columns import Column
-from sortal.table.values.dates import MONTH_NUMBERS
-from sortal.table.values.epochs import EPOCHS, Epoch
+from sortal.table.values.dates import MONTH_NUMBERS, ZONES
+from sortal.table.values.epochs import EPOCHS, MONTH_DIGITS, Epoch
 from sortal.table.values.writing import FOREIGN_DIGIT, WORD
 
 _MONTH_LETTERS = "".join(MONTH_NUMBERS)
 _BETWEEN = f" \t-/.,{string.ascii_lowercase}{_MONTH_LETTERS}{_MONTH_LETTERS.upper()}"
 # A clock must follow the date's last figure, and have a colon.
-_READABLE = re.compile(r"(?:[^#:]*#){1,3}[^#:]*(?:(?<=[ t])#:#.*)?")
+_READABLE = re.compile(r"(?:[^#:]*#){1,3}[^#:]*|(?:[^#:]*#){2,3}[^#:]*(?<=[ t])#:#[^(]*")
 
 
 def days_in(column: Column, cell: str, order: str | None, last_year: int, dialect: Dialect) -> str:
@@ -27,10 +27,12 @@ def days_in(column: Column, cell: str, order: str | None, last_year: int, dialec
             raise Inexpressible(f"has dates written like {example}")
     ways = [
         dialect.days.format(cell),
-        _counted(column, dialect.number.format(cell)),
+        _counted(column, dialect.number.format(cell), dialect),
         _written(shapes, cell, order, last_year, dialect),
     ]
-    return f"COALESCE({', '.join(filter(None, ways))})"
+    days = f"COALESCE({', '.join(filter(None, ways))})"
+    missing = ", ".join(map(real, column.stand_ins))
+    return f"CASE WHEN FLOOR({days}) NOT IN ({missing}) THEN {days} END" if missing else days
 
 
 def hours_in(cell: str, dialect: Dialect) -> str:
@@ -39,12 +41,17 @@ def hours_in(cell: str, dialect: Dialect) -> str:
     return steps.result(f"({_seconds(steps, text)}) / 3600e0")
 
 
-def _counted(column: Column, count: str) -> str:
+def _counted(column: Column, count: str, dialect: Dialect) -> str:
     def case(epoch: Epoch, days: tuple[float, float]) -> str:
         low, high = (real(float(epoch.zero + day * epoch.per_day)) for day in days)
         since = f"(NULLIF({count}, 0) - {epoch.zero}) / {real(epoch.per_day)}"
         return f"WHEN {count} BETWEEN {low} AND {high} THEN {since}"
 
+    if column.epoch == MONTH_DIGITS:
+        year = dialect.integer.format(f"FLOOR({count} / 100)")
+        month = dialect.remainder.format(dialect.integer.format(count), 100)
+        day = dialect.day.format(year, f"({month})", 1)
+        return f"CASE WHEN {count} BETWEEN 190001 AND 210012 THEN {day} END"
     if own := EPOCHS.get(column.epoch):
         return f"CASE {case(own, own.possible)} END"
     return f"CASE {' '.join(case(epoch, epoch.usual) for epoch in list(EPOCHS.values())[:3])} END"
@@ -84,10 +91,14 @@ def _written(
     cases = f"WHEN {a} BETWEEN 19000101 AND 21001231 THEN {digits}"
     if any(WORD in shape for shape in shapes):
         month = steps.named(_month(text, dialect))
-        year = f"CASE WHEN {a} > 999 THEN {a} ELSE {in_full(b)} END"
-        named = day(year, month, f"CASE WHEN {a} > 999 THEN COALESCE({b}, 1) ELSE {a} END")
+        leads = f"{a} > 999 OR {b} IS NULL"  # the year, which is all that Jan-24 has
+        year = in_full(steps.named(f"CASE WHEN {leads} THEN {a} ELSE {b} END"))
+        named = day(year, month, f"CASE WHEN {leads} THEN COALESCE({b}, 1) ELSE {a} END")
         cases += f" WHEN {month} > 0 THEN {named}"
     clock = f"COALESCE({_seconds(steps, text)}, 0)"
+    if any(":" in shape and shape.endswith(WORD) for shape in shapes):
+        zones = (f"WHEN {text} LIKE '% {name}' THEN {3600 * at}" for name, at in ZONES.items())
+        clock = f"({clock} - CASE {' '.join(zones)} ELSE 0 END)"
     return steps.result(f"CASE {cases} ELSE {numeric} END + {clock} / 86400e0")
 
 
@@ -108,16 +119,15 @@ def _seconds(steps: Steps, text: str) -> str:
     )
     hour = steps.named(number(f"LTRIM(SUBSTR('  ' || {text}, {at}, 2), ' t,')"))
     rest = steps.named(f"LTRIM(SUBSTR({text}, {at} + 1), '{DIGITS}:., ')")
-    zone = steps.named(f"REPLACE(LTRIM({rest}, 'apm '), ':', '') || '00'")
+    signed = f"REPLACE(LTRIM({rest}, 'apm gtuc'), ':', '')"
+    zone = steps.named(f"COALESCE({number(steps.named(signed))}, 0)")  # as hours, or hhmm
     half = (
         f"CASE WHEN {rest} LIKE 'pm%' AND {hour} < 12 THEN 12 "
         f"WHEN {rest} LIKE 'am%' AND {hour} = 12 THEN -12 ELSE 0 END"
     )
-    zone_hours, zone_minutes = (
-        f"COALESCE({number(part)}, 0)"
-        for part in (f"SUBSTR({zone}, 1, 3)", f"SUBSTR({zone}, 1, 1) || SUBSTR({zone}, 4, 2)")
-    )
+    of_hhmm = f"{zone} - 40 * ROUND({zone} / 100)"
+    ahead = f"CASE WHEN ABS({zone}) < 24 THEN 60 * {zone} ELSE {of_hhmm} END"
     minute, second = (number(f"SUBSTR({text}, {at} + {skip}, 2)") for skip in (1, 4))
     second = f"CASE WHEN SUBSTR({text}, {at} + 3, 1) = ':' THEN {second} ELSE 0 END"
-    minutes = f"({hour} + {half} - {zone_hours}) * 60 + {minute} - {zone_minutes}"
+    minutes = f"({hour} + {half}) * 60 + {minute} - {ahead}"
     return f"CASE WHEN {at} > 0 THEN ({minutes}) * 60 + {second} END"

@@ -49,7 +49,7 @@ PARTS = {
         "table.purchases.rollup.RollUp",
         "customer date window order amount quantity price status mixes traits void_phrases "
         "live_phrases void_marks refund_marks repeats_total carried first_line_mark ignores_case "
-        "lifetime_tenure skips_strays",
+        "lifetime_tenure skips_strays has_debits refunded",
     ),
     "Encoder": _part("table.encoding.encoder.Encoder", "encodings projection centre source styles"),
     "ResponseStyle": _part("table.encoding.styles.ResponseStyle", "items"),

@@ -60,6 +60,10 @@ COLUMNS = {
     "named": dates("%a, %d %b %Y", "%B %d, %Y %I:%M %p", "%d-%b-%y"),
     "german": dates(lambda day: f"{day.day}. {MONTHS.split()[day.month - 1]} {day.year}"),
     "zoned": dates("%Y-%m-%dT%H:%M:%S-03:30", "%Y-%m-%dT%H:%M:%SZ", "%Y-%m-%d %H:%M:%S+0900"),
+    "months": dates("%b-%y"),
+    "billed": [f"{moment:%Y%m}" for moment in MOMENTS],
+    "stamped": dates(*(f"%b %d, %Y at %I:%M %p {zone}" for zone in ("PST", "GMT+2", "GMT-3:30"))),
+    "closed": dates("%Y-%m-%d", "9999-12-31", "%Y-%m-%d", "1900-01-01"),
     "digits": [f"{moment:%Y%m%d}" for moment in MOMENTS],
     "order_date": [f"{(moment - datetime(1899, 12, 30)).days}" for moment in MOMENTS],
     "opens": [f"{moment:%I:%M %p}" for moment in MOMENTS],
@@ -97,7 +101,7 @@ def test_each_cell_has_the_value_that_sortal_reads(messy, database):
     )
     query = f"SELECT {', '.join(values)} FROM {quoted(TABLE)} AS t"
     assert {column.name for column in model.columns if column.is_measure} == set(RAW.columns)
-    for table in (RAW, messy[1].rows.select(RAW.columns).drop("opens", "zoned")):
+    for table in (RAW, messy[1].rows.select(RAW.columns).drop("opens", "zoned", "stamped")):
         found = DATABASES[database](RAW.with_columns(table), query)
         for column in model.columns:
             expected = column.values(messy[1].rows)
@@ -121,7 +125,18 @@ def test_the_warehouses_queries_parse(messy, dialect):
 
 @pytest.fixture(
     scope="module",
-    params=["simple dollars", "dollars", "commas", "french", "weight", "american", "named"],
+    params=[
+        "simple dollars",
+        "dollars",
+        "french",
+        "commas",
+        "weight",
+        "american",
+        "named",
+        "billed",
+        "order_date",
+        "closed",
+    ],
 )
 def one_column(request):
     frame = RAW.select(request.param)
@@ -217,7 +232,12 @@ def test_a_repeated_header_is_refused_until_its_column_is_named(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "written", [dates("%d.%m.%Y %H.%M"), numbers("${:.2f}", lambda n: f"$.{int(n)}")]
+    "written",
+    [
+        dates("%d.%m.%Y %H.%M"),
+        dates("%a %b %d %H:%M:%S UTC %Y"),
+        numbers("${:.2f}", lambda n: f"$.{int(n)}"),
+    ],
 )
 def test_what_sql_cannot_read_is_refused_by_name(written):
     result = fit({"odd one": written}, k=2)

@@ -107,6 +107,19 @@ def test_a_new_season_after_a_long_pause_is_no_stray():
     assert rolled_up(pl.concat([LOG, again]))[0].log["as_of"] == "2025-08-01"
 
 
+def test_an_early_line_counts_for_tenure_and_does_not_set_the_window():
+    early = LOG[:1].with_columns(pl.col("order_id") + 9000, date=END - timedelta(1500))
+    dataset, rollup = rolled_up(pl.concat([early, LOG]))
+    assert rollup.window == rolled_up(LOG)[1].window
+    assert dataset.table.collect()["tenure_days"].max() == 1500
+
+
+def test_a_cancellation_in_the_year_9999_voids_nothing():
+    never = LOG.with_columns(cancelled_at=date(9999, 12, 31))
+    void = LOG[:9].with_columns(pl.col("order_id") + 9000, cancelled_at=END)
+    check(pl.concat([never, void]))
+
+
 def test_tenure_looks_past_the_window_and_the_count_of_lines_does_not():
     check(LOG, ["customer", "tenure_days"], window=90)
     assert rolled_up(LOG, 90)[0].log["n_lines"] == (LOG["date"] > END - timedelta(90)).sum()

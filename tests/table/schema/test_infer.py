@@ -124,7 +124,9 @@ def test_na_is_a_level_only_among_places(name, others, is_level):
 @pytest.mark.parametrize(
     ("name", "low", "high", "kind"),
     [
-        ("a", 10**8, 10**9, "number"),
+        ("a", 2 * 10**8, 7 * 10**8, "number"),
+        ("turnover", 10**8, 10**9, "number"),
+        ("a", 10**8, 10**9, "identifier"),
         ("revenue", 5 * 10**9, 51 * 10**8, "number"),
         ("a", 71 * 10**8, 72 * 10**8, "identifier"),
         ("a", 4 * 10**15, 6 * 10**15, "identifier"),
@@ -143,3 +145,51 @@ def test_a_column_that_looks_numeric_and_was_not_read_is_named():
     }
     [warning] = assess(open_input(table, ReadOptions()), {}).warnings
     assert warning.startswith("size looks numeric")
+
+
+KEYS = np.random.default_rng(0).integers(3 * 10**6, 6 * 10**6, len(ROWS)).tolist()
+NAMES = ["Oru", "Pim", "Ilse", "Tam"] * 50
+
+
+@pytest.mark.parametrize(
+    ("cells", "kind", "names"),
+    [
+        (KEYS, "identifier", "CUST_NBR, N° de client, Klantnummer, 顧客番号, Membership #, SIRET"),
+        (KEYS, "identifier", "Código do cliente, Kontonummer, Card Last4, Hausnr."),
+        (KEYS, "category", "Code postal, CEP, 郵便番号, What is your postcode?"),
+        (KEYS, "number", "Nombre de commandes, COD amount, CD balance"),
+        ([10, 20, 35, 90] * 50, "category", "BRNCH_CD, Kundengruppe, Magasin, 店舗コード, MCC"),
+        ([10, 20, 35, 90] * 50, "number", "Número de compras, # of orders, Visits #, COD"),
+        ([511210, 445110, 325412, 522110] * 50, "category", "a"),
+        ([12_500, 19_999, 45_000, 89_990] * 50, "number", "a"),
+        (NAMES, "identifier", "Nom de famille, Achternaam, Apellidos, Фамилия, lname, password"),
+        (NAMES, "identifier", "What is your name?, Preferred name, Emergency contact"),
+        (NAMES, "category", "Product family name, Plan name"),
+        (["yes", "no"] * 100, "category", "has_password, CD Account"),
+        ([f"{25 * age:09}" for age in AGES], "number", "CR_LIMIT"),
+    ],
+)
+def test_keys_codes_and_names_are_known_under_foreign_and_short_headers(cells, kind, names):
+    found = assessed(dict.fromkeys(names.split(", "), cells))
+    assert [own.column.name for own in found if own.column.kind != kind] == []
+
+
+def test_a_column_of_the_tables_own_given_names_is_of_people():
+    table = {"Vorname": NAMES, "PT": NAMES[::-1], "a": ["Oru", "web", "shop", "app"] * 50}
+    assert [own.column.kind for own in assessed(table)[1:]] == ["identifier", "category"]
+
+
+@pytest.mark.parametrize(
+    ("odd", "year", "is_blank"),
+    [
+        ("9999-12-31 23:59:59", 2024, True),
+        ("0001-01-01", 1960, True),
+        ("1970-01-01", 2024, True),
+        ("1970-01-01", 1972, False),
+        ("1911-03-04", 2024, False),
+    ],
+)
+def test_a_systems_first_or_last_day_stands_for_no_date(odd, year, is_blank):
+    [found] = assessed({"a": [f"{year}-01-{day:02}" for day in range(1, 16)] + [odd] * 5})
+    assert found.blank_share == 0.25 * is_blank
+    assert (np.ptp(found.extent) == 14) == is_blank

@@ -25,6 +25,8 @@ def scores(cells, **options):
         "Strongly disagree|Disagree|Somewhat disagree|Neutral|Somewhat agree|Agree|Strongly agree",
         "Disagree strongly|Disagree a little|Neither agree nor disagree|Agree a little|Agree",
         "Never|Rarely|Sometimes|Often|Always",
+        "★☆☆|★★☆|★★★",
+        "8/10|9/10|10/10",
         "Never|Less than once a month|Monthly|2-3 times a month|Once a week|Every other day|Daily",
         "Once a year|Every three months|Once a month|Once a week|More than once a week",
         "Very dissatisfied|Dissatisfied|Neither|Satisfied|Very satisfied",

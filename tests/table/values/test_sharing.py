@@ -56,6 +56,10 @@ def test_a_contact_detail_among_other_levels_is_personal(label):
         ("referred_by", ["Ilse van Quorn", "T. Vexley"]),
         ("x", ["Smith, John", "García, Maria", "Quorn, Ilse"]),
         ("x", ["Anna", "Peter", "Ilse"]),
+        ("RM", ["PATEL", "NGUYEN", "QUORN"]),
+        ("referred by", ["Anna", "Oru", "Ilse"]),
+        ("Owner Alias", ["iquorn", "tvexley"]),
+        ("Créé par", ["Quorn", "Vexley"]),
         ("x", ["Ilse Quorn", "Tam Vexley", "Oru Bandle", "Pim O'Tarn"]),
     ],
 )

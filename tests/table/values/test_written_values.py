@@ -1,6 +1,6 @@
 """Numbers and dates as people write them, and the labels that only look like them."""
 
-from datetime import date, datetime, time, timedelta
+from datetime import UTC, date, datetime, time, timedelta
 
 import polars as pl
 import pytest
@@ -116,6 +116,8 @@ def test_what_a_number_or_date_would_spoil_comes_back_as_written(opened, name, c
         ("birth_weight", ["9500", "12000"]),
         ("response_time", ["1700000000", "1800000000"]),
         ("jobs_created", ["45000", "45001"]),
+        ("last_salary", ["45000", "45001"]),
+        ("sales", ["202312", "202401"]),
         ("births", ["45000", "45001"]),
         ("income", ["45000", "45001"]),
     ],
@@ -163,6 +165,17 @@ def test_a_model_keeps_the_century_that_it_was_fitted_with(opened, last_years, y
         ("birth_date", [-315619200, 631152000], {}, date(1960, 1, 1)),
         ("a", ["5. März 2024", "1er août 2024", "5 de enero de 2024"], {}, date(2024, 3, 5)),
         ("a", ["2024年3月5日"], {}, date(2024, 3, 5)),
+        ("Last Visit", [45292, 45300], {}, date(2024, 1, 1)),
+        ("period", [202312, 202401], {}, date(2023, 12, 1)),
+        ("a", ["Jan-10", "Oct-98"], {}, date(2010, 1, 1)),
+        ("a", ["dez/25", "fev/24"], {}, date(2025, 12, 1)),
+        ("a", ["2024年3月"], {}, date(2024, 3, 1)),
+        ("a", ["Mar 20", "Mar 21", "Apr 12"], {}, "Mar 20"),
+        ("a", ["Mar-01", "Jul-15", "Dec-31"], {}, "Mar-01"),
+        ("a", ["17/10/2025 à 12h26"], {}, datetime(2025, 10, 17, 12, 26)),
+        ("a", ["Mar 5, 2024 at 8:20 PM PST"], {}, datetime(2024, 3, 6, 4, 20, tzinfo=UTC)),
+        ("a", ["2024/03/05 3:10:00 AM GMT+2"], {}, datetime(2024, 3, 5, 1, 10, tzinfo=UTC)),
+        ("a", ["Tue Mar  5 08:20:00 UTC 2024"], {}, datetime(2024, 3, 5, 8, 20, tzinfo=UTC)),
         ("start_time", ["09:30", "23:59"], {}, time(9, 30)),
     ],
 )

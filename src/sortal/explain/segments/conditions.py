@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import time
 from operator import attrgetter
 
@@ -37,9 +37,10 @@ class Threshold:
     value: float
 
     def holds(self, block: pl.DataFrame) -> Array:
-        values = as_floats(block[self.column.name], self.column.kind)
         if self.column.kind == "date":
-            return values >= self.value if self.above else values < self.value
+            days = self.column.values(block)
+            return days >= self.value if self.above else days < self.value
+        values = as_floats(block[self.column.name], self.column.kind)
         if block.schema[self.column.name] == pl.Float32:  # SQL compares in the column's precision
             values = values.astype(np.float32)
         known = ~np.isin(values, self.column.stand_ins)
@@ -48,6 +49,12 @@ class Threshold:
     def sql(self, dtype: pl.DataType, read: str | None = None) -> str:
         """`read` is an expression for the value, where the cells are formatted text."""
         cell, unit = read or quoted_name(self.column.name), self.column.unit
+        beyond = [day for day in self.column.stand_ins if (day > self.value) == self.above]
+        if unit == "date" and beyond:
+            bare = replace(self.column, stand_ins=())
+            end = min(beyond) if self.above else max(beyond) + 1
+            bounds = replace(self, column=bare), Threshold(bare, not self.above, end)
+            return f"({' AND '.join(bound.sql(dtype, read) for bound in bounds)})"
         if dtype == pl.String and not read:
             cell = f"TRY_CAST({cell} AS {_SQL_TYPES.get(unit, 'DOUBLE')})"
         if self.column.kind == "date":
@@ -62,9 +69,8 @@ class Threshold:
             return f"{cell} {sign} DATE '{as_date(self.value)}'"
         if dtype == pl.Duration:
             cell = f"EXTRACT(EPOCH FROM {cell}) / 86400"
-        for stand_in in self.column.stand_ins:
-            if (stand_in > self.value) == self.above:
-                cell = f"NULLIF({cell}, {stand_in:.15g})"
+        for stand_in in beyond:
+            cell = f"NULLIF({cell}, {stand_in:.15g})"
         return f"{cell} {'>' if self.above else '<='} {self.value:.15g}"
 
     def words(self) -> str:

@@ -12,7 +12,7 @@ from sortal.jobs.common.dataset import Dataset
 from sortal.model.baseline import Baseline
 from sortal.model.protocols import TableModel
 from sortal.table.blocks.table import Table
-from sortal.table.values.columns import Column, Values, values_of
+from sortal.table.values.columns import Column, Values, as_floats, values_of
 
 
 class BlockScorer(NamedTuple):
@@ -70,5 +70,7 @@ def _scored_block(
 def _odd_cells(column: Column, cells: pl.Series, values: Array) -> tuple[int, int, int]:
     blank = int(np.count_nonzero(column.is_blank(values)))
     new = int(np.count_nonzero(values == column.other)) if column.is_category else 0
-    is_written = cells.dtype == pl.String and column.is_measure
-    return blank, new, blank - cells.null_count() if is_written else 0
+    if cells.dtype != pl.String or not column.is_measure:
+        return blank, new, 0
+    stand_ins = column.is_missing(as_floats(cells, column.kind)).sum() if column.stand_ins else 0
+    return blank, new, blank - cells.null_count() - int(stand_ins)

@@ -78,8 +78,8 @@ def roll_up(
     lines = log.table.select([*rollup.kinds, *(column.name for column in kept)])
     lines = standalone_lines(lines, rollup)
     extent = lines.total(partial(Extent.of, rollup), "Looking at the log")
-    first, last = extent.span(rollup.skips_strays)
-    period = periods.period(first, last, as_of, window)
+    span = extent.span(rollup.skips_strays)
+    period = periods.period(span, as_of, window)
     rollup, end = replace(rollup, window=period.window), period.as_of
     customers = replace(rollup, traits=rollup.traits + kept).customers(lines, period.since, end)
     if not len(customers):
@@ -97,7 +97,7 @@ def roll_up(
         log.read_report, units=units, known=known, writings=writings, legends=legends
     )
     dataset = log.with_table(customers, read_report).with_notes(
-        _notes(rollup, extent, period, last)
+        _notes(rollup, extent, period, span.last)
     )
     return replace(dataset, log=_facts(rollup, extent, end, customers)), rollup
 
@@ -164,6 +164,10 @@ def _column_notes(rollup: RollUp) -> Iterator[str]:
         )
     elif amount and rollup.quantity and parts.is_named(amount, parts.UNIT_MONEY):
         yield f"{amount.name} is taken as the line's total, and is not multiplied by the quantity."
+    if amount and rollup.has_debits:
+        yield f"{amount.name} is mostly negative, so those lines are the purchases."
+    if rollup.refunded:
+        yield f"{rollup.refunded.name} is subtracted from the purchase that it stands beside."
     if carried := list(dict.fromkeys(filter(None, (rollup.first_line_mark, *rollup.carried)))):
         yield f"Carried from an order's first line to its others: {listed(carried)}."
     for name in filter(None, (rollup.status, *(mark.name for mark in rollup.void_marks))):

@@ -109,7 +109,8 @@ class _Scoring:
         """The number that sortal would read, or an empty text."""
         number = f'IF(ISNUMBER({cell}),{cell},IFERROR(VALUE(TRIM({cell}&"")),""))'
         value = self.step(column.name, number)
-        tests = [f"ISNUMBER({value})", *(f"{value}<>{own!r}" for own in column.stand_ins)]
+        whole = f"INT(N({value}))-{EXCEL_EPOCH}" if column.unit == "date" else value
+        tests = [f"ISNUMBER({value})", *(f"{whole}<>{own!r}" for own in column.stand_ins)]
         if scale := column.scale:
             tests += [f"{value}>={scale.low!r}", f"{value}<={scale.high!r}"]
         in_units = {"date": f"{value}-{EXCEL_EPOCH}", "time": f"{value}*24"}.get(column.unit, value)

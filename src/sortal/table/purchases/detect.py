@@ -9,7 +9,7 @@ import polars as pl
 from sortal.errors import InputError
 from sortal.table.blocks.table import Table
 from sortal.table.purchases import layout, parts, statuses
-from sortal.table.purchases.money import with_money
+from sortal.table.purchases.money import with_money, with_refunded
 from sortal.table.purchases.parts import candidates, plain
 from sortal.table.purchases.rollup import RollUp, without_case
 from sortal.table.schema.infer import SURVEY_ROWS
@@ -96,6 +96,7 @@ def plan(
     mixes = tuple(filter(_can_be_mixed, free(*rollup.kinds)))
     laid_out = replace(layout.with_layout(log, replace(rollup, mixes=mixes)), mixes=())
     rollup = with_money(log, _carrying(laid_out), free(*rollup.kinds))
+    rollup = with_refunded(log, rollup, free(*rollup.kinds))
     taken = {*rollup.kinds, *(column.name for column in chosen.values())}
     rest = [column for column in others if column.name not in taken]
     return _carrying(_with_rest(log, replace(rollup, carried=laid_out.carried), rest, ignored))

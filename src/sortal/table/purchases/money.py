@@ -128,8 +128,25 @@ def with_money(log: Table, rollup: RollUp, free: list[Column]) -> RollUp:
     evidence = _evidence(log, rollup, [*prices, *amounts, *unit_values], free)
     if not rollup.amount:
         rollup = _guessed(evidence, prices, amounts, unit_values)
-    repeats = rollup.amount is not None and evidence.is_repeated(rollup.amount)
-    return replace(rollup, price=None if rollup.amount else rollup.price, repeats_total=repeats)
+    if not (amount := rollup.amount):
+        return rollup
+    has_debits = bool(np.nansum(np.sign(amount.values(evidence.cells))) < 0)
+    repeats = evidence.is_repeated(amount)
+    return replace(rollup, price=None, repeats_total=repeats, has_debits=has_debits)
+
+
+def with_refunded(log: Table, rollup: RollUp, free: list[Column]) -> RollUp:
+    """Take the sums paid back, if it repeats as the amount does and no line is a return."""
+    named = (own for own in free if own.kind == "number" and is_named(own, parts.REFUNDED))
+    if not rollup.has_money or not (refunded := next(map(plain, named), None)):
+        return rollup
+    evidence = _evidence(log, rollup, [refunded], free)
+    orders = evidence.beside(sum=refunded).filter(pl.col("sum") > 0).group_by("order")
+    several = orders.agg(pl.len(), is_same=pl.n_unique("sum") == 1).filter(pl.col("len") > 1)
+    repeats = bool(rollup.order) and nearly_all(several["is_same"])
+    has_returns = rollup.lines(evidence.cells)["returned"].sum() > 0
+    is_usable = repeats == rollup.repeats_total and not has_returns
+    return replace(rollup, refunded=refunded) if is_usable else rollup
 
 
 def _evidence(log: Table, rollup: RollUp, money: list[Column], free: list[Column]) -> _Evidence:

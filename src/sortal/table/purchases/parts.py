@@ -7,7 +7,8 @@ from dataclasses import replace
 
 from sortal.table.values.cells import BLANKS
 from sortal.table.values.columns import Column
-from sortal.table.values.name_hints import says
+from sortal.table.values.name_hints import means
+from sortal.table.values.names import unaccented
 
 NUMERIC_PARTS = ("quantity", "price", "amount")
 _NUMBERED = " ?(id|no|nr|num|number|nummer|numero|ref|reference|code)"
@@ -22,14 +23,16 @@ _COUNTS = (
 _PRICES = "price|preis|prix|precio|preco|prezzo|prijs|pris|cena"
 _SUMS = (
     "amount|amt|total|subtotal|revenue|sales|spend|value|turnover|gmv|betrag|umsatz|summe|gesamt"
-    "|montant|importe|monto|valor|importo|totale|bedrag|totaal|belopp|kwota|summa|takings|monetary|erlos"
+    "|montant|importe|monto|valor|importo|totale|bedrag|totaal|belopp|kwota|summa"
+    "|takings|monetary|erlos"
 )
 _CURRENCIES = "dollars?|euros?|pounds|usd|eur|gbp|chf|cad|aud|jpy|inr|brl|mxn|sek|nok|dkk|pln"
 _NO_SALE = (
     r"(?!.*\b(items|weight|orders|count|points|lifetime|balance|limit|refund(ed)?|fees?|tips?"
     rf"|profit|margin|id|rep|rank|year|month|{_COUNTS})\b)"
 )
-_NO_EXTRA = rf"{_NO_SALE}(?!.*(tax(?!i)|\bvat|discount|\bship|freight|coupon|mwst|\btva|\biva))"
+_EXTRAS = r"tax(?!i)|\bvat|discount|\bship|freight|coupon|mwst|versand|rabatt|\btva|\biva"
+_NO_EXTRA = f"{_NO_SALE}(?!.*({_EXTRAS}))"
 _NO_SUM = r"(?!.*(total|\bline\b(?! item)|extended|\border\b(?! item)|gesamt))"
 _NO_UNIT = r"(?!.*\b(unit|each|per)\b)"
 # For each part, patterns for a column's name without its accents, the likeliest first.
@@ -64,10 +67,11 @@ PARTS = {
     ),
 }
 # What an order's number may be called, if the lines bear it out.
-MAYBE_ORDER = "name|id|number|no|nr|ref|reference|(document|doc|cart|checkout)( (id|no|number))?"
+MAYBE_ORDER = "name|id|num(ber)?|no|nr|ref|reference|(document|doc|cart|checkout)( (id|no|number))?"
 ORDER_TOTAL = (
     rf"(?!.*(\bline|item|product))(.* )?({_ORDERS}|grand|cart|bill)( .*)?|(bestell|rechnungs)\w+"
 )
+REFUNDED = "((order|total) )?(refund(ed)? (amount|total|value)|(amount|total) refunded|refunded)"
 LINE_MONEY = rf"(?!total ({_PRICES})$).*(\bline|item|product|unit|{_PRICES}).*"
 UNIT_MONEY = rf"{_NO_SUM}.*({_PRICES}|\b(unit|each|per|cost)\b).*"
 UNIT_VALUE = "(.* )?(each|unit cost|cost per unit|list price|msrp|rrp)"
@@ -78,8 +82,7 @@ PRODUCT = (
 
 
 def is_named(column: Column, pattern: str) -> bool:
-    letters = unicodedata.normalize("NFKD", column.name)
-    return says("".join(letter for letter in letters if not unicodedata.combining(letter)), pattern)
+    return means(unaccented(column.name), pattern)
 
 
 def plain(column: Column) -> Column:
@@ -92,7 +95,8 @@ def plain(column: Column) -> Column:
         return Column(
             column.name, "date" if column.unit else "number", column.unit, writing=column.writing
         )
-    return Column(column.name, column.kind, column.unit, epoch=column.epoch, writing=column.writing)
+    bare = Column(column.name, column.kind, column.unit, epoch=column.epoch, writing=column.writing)
+    return replace(bare, stand_ins=column.stand_ins) if column.kind == "date" else bare
 
 
 def as_trait(column: Column) -> Column:

@@ -27,9 +27,15 @@ class Gap(NamedTuple):
     min_iqrs: float  # interquartile ranges of the lines' days
 
 
-# An early date does little harm and may be a true first purchase, so it must be further off.
+# An early date may be a true first purchase, so it must be further off to be left out altogether.
 EARLY_GAPS = (Gap(0.2, 1826, 4.0),)
 LATE_GAPS = (*EARLY_GAPS, Gap(0.01, 90, 0.5))
+
+
+class Span(NamedTuple):
+    first: int
+    start: int  # of steady trade, and so of the default window
+    last: int
 
 
 class Period(NamedTuple):
@@ -72,13 +78,12 @@ class Extent:
     def lines_in(self, first: int, last: int) -> int:
         return sum(count for day, count in self.days.items() if first <= day <= last)
 
-    def span(self, skips_strays: bool) -> tuple[int, int]:
-        """Return the log's first and last days."""
+    def span(self, skips_strays: bool) -> Span:
         if not self.days:
             raise InputError("No line of the log has a date.")
         days, counts = np.array(sorted(self.days.items())).T
         if not skips_strays:
-            return int(days[0]), int(days[-1])
+            return Span(int(days[0]), int(days[0]), int(days[-1]))
         so_far, total = counts.cumsum(), counts.sum()
         low, high = days[np.searchsorted(4 * so_far, [total, 3 * total])]
 
@@ -90,18 +95,22 @@ class Extent:
             ]
             return np.asarray(np.any(tests, axis=0))
 
-        first = days[1:][are_far(EARLY_GAPS, so_far[:-1])].max(initial=days[0])
+        first, start = (
+            days[1:][are_far(gaps, so_far[:-1])].max(initial=days[0])
+            for gaps in (EARLY_GAPS, LATE_GAPS)
+        )
         last = days[:-1][are_far(LATE_GAPS, total - so_far[:-1])].min(initial=days[-1])
-        return int(first), int(last)
+        return Span(int(first), int(start), int(last))
 
 
-def period(first: int, last: int, as_of: object, window: int | None) -> Period:
+def period(span: Span, as_of: object, window: int | None) -> Period:
     """Return the period to measure, having checked that the log's days cover it."""
+    first, last = span.first, span.last
     end = last if as_of is None else day_of(as_of)
     if end < first:
         raise InputError(f"--as-of {as_of} is before the log's first day.")
     if window is None:
-        return Period(first, end, end - first + 1)
+        return Period(first, end, end - (span.start if span.start <= end else first) + 1)
     start = end - window + 1
     if first - start > SHORT_BY * window:
         remedy = "Add the older logs, or segment with a shorter --window."

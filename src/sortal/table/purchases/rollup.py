@@ -62,6 +62,8 @@ class RollUp:
     ignores_case: bool = False  # in customers' e-mail addresses
     lifetime_tenure: bool = False  # from the first purchase ever, not the first in the window
     skips_strays: bool = False  # far-off dates
+    has_debits: bool = False  # purchases are negative amounts, as on a bank's statement
+    refunded: Column | None = None  # how much of a purchase was paid back
 
     @property
     def marks(self) -> tuple[Column, ...]:
@@ -70,7 +72,7 @@ class RollUp:
     @property
     def columns(self) -> list[Column]:
         """Those of the log that are read for their values."""
-        parts = self.date, self.amount, self.quantity, self.price
+        parts = self.date, self.amount, self.quantity, self.price, self.refunded
         return [column for column in (*parts, *self.mixes, *self.traits, *self.marks) if column]
 
     @property
@@ -114,6 +116,7 @@ class RollUp:
 
         units = numbers(self.quantity, 1.0)
         money = numbers(self.amount, 0.0) if self.amount else units * numbers(self.price, 0.0)
+        money = -money if self.has_debits else money
         day = pl.Series(np.floor(self.date.values(block))).fill_nan(None)
         void = _marked(self.void_marks, block)
         if self.status:
@@ -122,18 +125,20 @@ class RollUp:
         if self.order:
             order = _keys(identifiers(block[self.order])).fill_null(order)
         is_return = (money < 0) | (units < 0) | _marked(self.refund_marks, block)
-        counted = money.set(block[REPEATS_TOTAL], 0) if REPEATS_TOTAL in block else money
+        bought, counted, refunded = ~is_return & ~void, money, numbers(self.refunded, 0.0).abs()
+        if REPEATS_TOTAL in block:
+            counted, refunded = (own.set(block[REPEATS_TOTAL], 0) for own in (money, refunded))
         return pl.DataFrame(
             {
                 "customer": self.customer_ids(block),
                 "order": order,
                 "day": day,
                 "units": units,
-                "bought": ~is_return & ~void,
+                "bought": bought,
                 "void": void,
                 "money": money,
-                "gross": counted.set(is_return | void, 0),
-                "returned": counted.abs().set(~is_return, 0),
+                "gross": counted.set(~bought, 0),
+                "returned": counted.abs().set(~is_return, 0) + refunded.set(~bought, 0),
             }
         )
 
@@ -225,16 +230,17 @@ class RollUp:
         return totals.group_by(keys).agg(latest, earliest, summed)
 
     def _figures(self, totals: pl.DataFrame, as_of: int) -> pl.DataFrame:
+        def days_since(day: str) -> pl.Expr:
+            return (as_of - pl.col(day)).fill_null(self.window).cast(pl.Int64)
+
         # Sums are rounded first, or an average that ends in a half would round either way.
         totals = totals.with_columns(pl.col("gross", "returned", "units").round(6))
         orders, gross, returned = pl.col("orders"), pl.col("gross"), pl.col("returned")
         figures = {
-            "recency_days": (as_of - pl.col("last")).fill_null(self.window).cast(pl.Int64),
+            "recency_days": days_since("last"),
             "orders": orders.cast(pl.Int64),
-            "tenure_days": (as_of - pl.col("first")).fill_null(self.window).cast(pl.Int64),
-            "tenure_in_window": (as_of - pl.col("first_inside"))
-            .fill_null(self.window)
-            .cast(pl.Int64),
+            "tenure_days": days_since("first"),
+            "tenure_in_window": days_since("first_inside"),
             "basket_size": pl.when(orders > 0).then(pl.col("units") / orders),
         }
         if self.has_money:

@@ -12,6 +12,7 @@ VOID_PHRASES = (
     *("chargeback", "charged back", "abandoned", "annul", "anulad", "anulow", "storn", "erstatt"),
     *("retourn", "retourniert", "fehlgeschlagen", "rembours", "reembols", "devuelt", "devolvid"),
     *("rechazad", "rimbors", "terugbetaald", "取消", "退款", "キャンセル"),
+    *("тмен", "озврат", "취소"),  # without a first letter, which may be a capital
 )
 _IN_PART = ("partial", "partly", "partiel", "parcial", "parzial", "teilweise", "refundable")
 _VOID = "|".join(VOID_PHRASES)
@@ -27,7 +28,8 @@ _OF_ORDERS = (
 _STATUS = r"(.* )?(\w*status|state|statut|estado|stato|situacao|etat|状态)( .*)?"
 # Beside one of these, a void label shows a status under any name.
 _DONE = "completed?|delivered|shipped|fulfilled|paid|settled|success(ful)?|succeeded|done|ok"
-_FLAG = "((is|was|order) ?)*(cancell?ed|void|voided|refunded|storniert)( (flag|at|on|date))?"
+_VOIDED = "cancell?ed|void|voided|refunded|storniert|storno|annulee?|anulad[oa]"
+_FLAG = f"((is|was|order) ?)*({_VOIDED})( (flag|at|on|date))?"
 _TYPE = "((transaction|txn|line|order|document|record|entry|event) ?)?(type|kind)"
 _SALE = "(sale|purchase|order|charge|payment|invoice)s?"
 _REFUND = "(refund|return|credit note|credit memo|chargeback)s?"

@@ -25,6 +25,8 @@ Lists = list[tuple[list[str], int]]  # each different cell's answers, and its ro
 def choices_in(cells: pl.Series, is_told: bool = False) -> tuple[Choice, ...]:
     """Return the options that the gate would let through, or none if the cells are no lists."""
     text = cells.drop_nulls()
+    if not is_told and not text.unique().str.contains_any(list(MARKS)).any():
+        return ()
     marked = {mark: int(text.str.contains(mark, literal=True).sum()) for mark in MARKS}
     if not is_told and max(marked.values()) < max(MIN_LISTS * len(text), 1):
         return ()

@@ -15,7 +15,13 @@ from sortal.table.blocks.table import Table
 from sortal.table.io.open import Input
 from sortal.table.sampling.sample import survey
 from sortal.table.schema.choices import MARKS, choices_in
-from sortal.table.schema.kinds import MAX_LEVELS, count_spellings, guess_kind, looks_numeric
+from sortal.table.schema.kinds import (
+    MAX_LEVELS,
+    count_spellings,
+    guess_kind,
+    holding_given_names,
+    looks_numeric,
+)
 from sortal.table.schema.vectors import vector_column
 from sortal.table.values import name_hints
 from sortal.table.values.cells import BLANKS, YES
@@ -33,7 +39,7 @@ from sortal.table.values.columns import (
 from sortal.table.values.names import find
 from sortal.table.values.numbers import whole_if_possible
 from sortal.table.values.read_options import ReadReport
-from sortal.table.values.sentinels import sentinels
+from sortal.table.values.sentinels import date_sentinels, sentinels
 from sortal.table.values.sharing import MIN_ROWS
 from sortal.table.values.vectors import holds_vectors
 from sortal.table.values.writing import Writing
@@ -73,63 +79,53 @@ def assess(
     In the `value` columns, every number counts as an amount.
     """
     table, read_report = source.table, source.read_report
-    told = {find(name, table.schema, "--kind"): kind for name, kind in told.items()}
-    # An order is put on the levels afterwards, when the legends are known.
-    told |= {name: "category" for name in told if told[name] == "ordered"}
-    told |= dict.fromkeys(classes, "category")
-    vectors = {
+    told = _told_kinds(table, told, classes)
+    found = {
         name: _vectors(table, name)
         for name, dtype in table.schema.items()
         if holds_vectors(dtype) and told.get(name, "vector") == "vector"
     }
-    for name, kind in told.items():
-        if holds_vectors(table.schema[name]) and kind in ("category", "number", "date"):
-            raise InputError(f"{name} holds vectors, where one {kind} for each row is needed.")
-    names, table = list(table.schema), table.select(n for n in table.schema if n not in vectors)
-    if not table.schema:
-        return Assessment(tuple(vectors.values()), (), ())
-    rows = survey(table, SURVEY_ROWS)
-    settled = read_report.known | {name: (told[name], "named in --kind") for name in told}
-    for name in (name for name in value if table.schema[name].is_numeric()):
-        settled.setdefault(name, ("number", "numbers"))
+    if not (others := table.select(name for name in table.schema if name not in found)).schema:
+        return Assessment(tuple(found.values()), (), ())
+    rows = survey(others, SURVEY_ROWS)
+    settled = {name: ("number", "numbers") for name in value if table.schema[name].is_numeric()}
+    settled |= read_report.known | {name: (told[name], "named in --kind") for name in told}
     guesses = {
         cells.name: settled.get(cells.name) or guess_kind(cells, cells.name in read_report.units)
         for cells in rows
     }
+    people = [name for name in holding_given_names(rows, guesses) if name not in settled]
+    guesses |= dict.fromkeys(people, ("identifier", "holds people's names"))
     choices = _choices(rows, guesses, settled)
     guesses |= dict.fromkeys(choices, ("choices", "several answers in a cell"))
-    few = [
-        name
-        for name, (kind, _) in guesses.items()
-        if kind == "category" and rows[name].n_unique() <= COUNTED_SPELLINGS
-    ]
-    measures = {name: kind for name, (kind, _) in guesses.items() if kind in ("number", "date")}
-    exact = table.total(partial(_ExactCounts.of, few, measures), "Looking at the columns")
-    result = []
-    for name, (kind, reason) in guesses.items():
+    exact = _exact_counts(others, rows, guesses)
+    for cells, (kind, reason) in zip(rows, guesses.values(), strict=True):
+        if (name := cells.name) in told:
+            _check_readable(cells, kind, exact)
         if kind == "category":
-            spellings = exact.spellings.get(name) or count_spellings(rows[name])
-            found = _category(name, reason, spellings, name in classes)
-            column = replace(found.column, writing=read_report.writings.get(name))
-            result.append(replace(found, column=column) if rows[name].dtype.is_numeric() else found)
-        elif name in measures:
-            if name in told:
-                _check_readable(rows[name], kind, exact)
+            spellings = exact.spellings.get(name) or count_spellings(cells)
+            own = _category(name, reason, spellings, name in classes)
+            writing = read_report.writings.get(name) if cells.dtype.is_numeric() else None
+            found[name] = replace(own, column=replace(own.column, writing=writing))
+        elif name in exact.ranges:
             is_exact = name in settled or name in value
-            result.append(_measure(rows[name], kind, reason, exact, read_report, is_exact))
-        elif kind == "vector" and name in told:
-            raise InputError(f"--kind {name}=vector: its cells were not read as lists of numbers.")
+            found[name] = _measure(cells, kind, reason, exact, read_report, is_exact)
         else:
-            result.append(Assessed(Column(name, kind), reason, choices=choices.get(name, ())))
-    notes = tuple(
-        f"{name}: infinite values count as blanks ({count:,} of them)."
-        for name, count in exact.infinities.items()
-        if count
-    )
-    words = (rows[name] for name in guesses if name not in measures and name not in settled)
-    by_name = vectors | {assessed.column.name: assessed for assessed in result}
-    columns = tuple(by_name[name] for name in names)
-    return Assessment(columns, notes, _unread_warning(list(filter(looks_numeric, words))))
+            found[name] = Assessed(Column(name, kind), reason, choices=choices.get(name, ()))
+    words = (rows[name] for name in guesses if name not in exact.ranges and name not in settled)
+    warnings = _unread_warning(list(filter(looks_numeric, words)))
+    return Assessment(tuple(found[name] for name in table.schema), exact.notes, warnings)
+
+
+def _told_kinds(table: Table, told: dict[str, str], classes: Collection[str]) -> dict[str, str]:
+    told = {find(name, table.schema, "--kind"): kind for name, kind in told.items()}
+    # An order is put on the levels afterwards, when the legends are known.
+    told |= {name: "category" for name in told if told[name] == "ordered"}
+    told |= dict.fromkeys(classes, "category")
+    for name, kind in told.items():
+        if holds_vectors(table.schema[name]) and kind in ("category", "number", "date"):
+            raise InputError(f"{name} holds vectors, where one {kind} for each row is needed.")
+    return told
 
 
 def _choices(
@@ -183,6 +179,13 @@ class _ExactCounts:
                 infinities[name] = int((np.abs(values) > LARGEST).sum())
         return cls({name: count_spellings(block[name]) for name in categories}, ranges, infinities)
 
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return tuple(
+            f"{name}: infinite values count as blanks ({count:,} of them)."
+            for name, count in self.infinities.items()
+        )
+
     def __add__(self, other: "_ExactCounts") -> "_ExactCounts":
         return _ExactCounts(
             {name: counts + other.spellings[name] for name, counts in self.spellings.items()},
@@ -192,6 +195,15 @@ class _ExactCounts:
             },
             self.infinities + other.infinities,
         )
+
+
+def _exact_counts(
+    table: Table, rows: pl.DataFrame, guesses: dict[str, tuple[str, str]]
+) -> _ExactCounts:
+    categories = (name for name, (kind, _) in guesses.items() if kind == "category")
+    few = [name for name in categories if rows[name].n_unique() <= COUNTED_SPELLINGS]
+    measures = {name: kind for name, (kind, _) in guesses.items() if kind in ("number", "date")}
+    return table.total(partial(_ExactCounts.of, few, measures), "Looking at the columns")
 
 
 def _category(name: str, reason: str, spellings: Counter[str | None], in_full: bool) -> Assessed:
@@ -222,6 +234,12 @@ def _category(name: str, reason: str, spellings: Counter[str | None], in_full: b
 
 
 def _check_readable(cells: pl.Series, kind: str, exact: _ExactCounts) -> None:
+    if kind == "vector":
+        raise InputError(
+            f"--kind {cells.name}=vector: its cells were not read as lists of numbers."
+        )
+    if cells.name not in exact.ranges:
+        return
     if np.isnan(exact.ranges[cells.name][0]) or (kind == "date" and cells.dtype.is_numeric()):
         raise InputError(f"--kind {cells.name}={kind}: its cells cannot be read as {kind}s.")
 
@@ -243,27 +261,42 @@ def _measure(
     unit = unit if kind == "date" else read_report.units.get(name, "")
     epoch, writing = read_report.epochs.get(name, ""), _writing(cells, read_report)
     column = Column(name, kind, unit, epoch=epoch, writing=writing)
-    if kind == "number" and not is_exact:
-        column = replace(column, stand_ins=sentinels(name, column.values(cells.to_frame())))
-    values = column.values(cells.to_frame())
-    if kind == "number" and not column.unit and _are_years(values[~np.isnan(values)], name):
+    values = as_floats(cells, kind)
+    known = finite = values[np.abs(values) <= LARGEST]
+    if stand_ins := _stand_ins(column, finite, (low, high), is_exact):
+        column = replace(column, stand_ins=stand_ins)
+        known = finite[~column.is_missing(finite)]
+    for value in stand_ins:
+        shown = np.datetime64(int(value), "D") if kind == "date" else f"{value:g}"
+        reason += f"; {shown} stands for missing"
+    if kind == "number" and not unit and _are_years(known, name):
         column = replace(column, unit="year")
-    for value in column.stand_ins:
-        reason += f"; {value:g} stands for missing"
-    if low in column.stand_ins or low < -LARGEST:
-        low = np.fmin.reduce(values, initial=LARGEST)
-    if high in column.stand_ins or high > LARGEST:
-        high = np.fmax.reduce(values, initial=-LARGEST)
-    blank_share, extent = float(np.isnan(values).mean()), (float(low), float(high))
-    tally = _tally(as_floats(cells, kind)) if kind == "number" and not column.unit else ()
-    mean = float(np.nansum(values) / max(len(values) * (1 - blank_share), 1))
-    return Assessed(column, reason, blank_share, extent=extent, mean=mean, tally=tally)
+    if column.is_missing(np.array(low)):
+        low = known.min(initial=LARGEST)
+    if column.is_missing(np.array(high)):
+        high = known.max(initial=-LARGEST)
+    return Assessed(
+        column,
+        reason,
+        blank_share=(len(values) - len(known)) / len(values),
+        extent=(float(low), float(high)),
+        mean=float(known.sum() / max(len(known), 1)),
+        tally=_tally(finite) if kind == "number" and not column.unit else (),
+    )
+
+
+def _stand_ins(
+    column: Column, values: Array, ends: tuple[float, float], is_exact: bool
+) -> tuple[float, ...]:
+    if column.unit == "date":
+        return date_sentinels(np.r_[values, ends])
+    return sentinels(column.name, values) if column.kind == "number" and not is_exact else ()
 
 
 def _tally(values: Array) -> tuple[tuple[float, int], ...]:
     if len(np.unique(values[: 4 * MAX_LEVELS])) > MAX_LEVELS:  # which most columns show at once
         return ()
-    distinct, counts = np.unique(values[np.isfinite(values)], return_counts=True)
+    distinct, counts = np.unique(values, return_counts=True)
     are_few = len(distinct) <= MAX_LEVELS and not (distinct % 1).any()
     return tuple(zip(distinct.tolist(), counts.tolist(), strict=True)) if are_few else ()
 

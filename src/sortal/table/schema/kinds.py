@@ -2,15 +2,16 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterator
 
 import numpy as np
 import polars as pl
 
 from sortal.compute.runtime.arrays import Array
 from sortal.table.io.parsing import MAX_UNREAD
-from sortal.table.values import codes, meanings, name_hints, scale_words
+from sortal.table.values import codes, meanings, name_hints, people, scale_words
 from sortal.table.values.cells import BLANKS, NO_VALUE, UUID_BYTES, tidied
-from sortal.table.values.columns import as_floats, as_text
+from sortal.table.values.columns import as_floats, as_text, is_yes_no, level_key
 from sortal.table.values.few_values import few_values
 from sortal.table.values.numbers import CODE
 from sortal.table.values.words import word_count
@@ -24,6 +25,8 @@ _SECOND_FIGURE = rf"(?:[-–±/(]|to|out of) ?{_FIGURE}"
 _LOOKS_NUMERIC = rf"^(?:[<>~≈≤≥]=?|[A-Z]{{3}}|ca\.)?\s?{_FIGURE}(?:{_SECOND_FIGURE})?$"
 CARD_NUMBER = 1e14  # no amount is written out with this many digits
 SHARED_PREFIX = 1.1  # keys of one series are within this factor of each other
+MIN_CODE = 10_000  # shorter numbers are too often years and measurements to be told from codes
+MAX_UNEVEN = 0.15  # a Kolmogorov distance, within which 100 random keys lie 98 times in 100
 
 
 def count_spellings(cells: pl.Series) -> Counter[str | None]:
@@ -49,6 +52,8 @@ def guess_kind(cells: pl.Series, has_unit: bool) -> tuple[str, str]:
         return "date", "times of day" if cells.dtype == pl.Time else "dates"
     if cells.dtype.is_numeric():
         return _guess_from_numbers(name, as_floats(known, "number"))
+    if name_hints.names_a_secret(name) and not is_yes_no(set(map(level_key, as_text(known)))):
+        return "identifier", "named as a password or key"
     if cells.dtype == pl.Enum and _are_plain_levels(known):
         return "category", "words"
     return _guess_from_text(name, as_text(known), cells.dtype == pl.String)
@@ -81,10 +86,32 @@ def _guess_from_numbers(name: str, values: Array) -> tuple[str, str]:
         return "identifier", "whole numbers, each row with its own"
     if distinct.tolist() == [0, 1]:
         return "category", "yes or no, as 1 and 0"
-    is_code = name.lower().endswith(("code", "zip", "plz"))
-    if name_hints.names_a_category(name) and (is_code or not many):
+    if name_hints.names_a_code_list(name) or (name_hints.names_a_category(name) and not many):
         return "category", "named as a code, so the numbers are labels"
+    if is_measure or name_hints.names_a_coordinate(name) or not _have_one_width(distinct):
+        return "number", "numbers"
+    if many and _fill_their_width(distinct):
+        return "identifier", "whole numbers of one length, spread evenly as keys are"
+    if not many and _are_arbitrary(distinct):
+        return "category", "a few long numbers of one length, so they are labels"
     return "number", "numbers"
+
+
+def _have_one_width(distinct: Array) -> bool:
+    return distinct[0] >= MIN_CODE and len(f"{distinct[0]:.0f}") == len(f"{distinct[-1]:.0f}")
+
+
+def _fill_their_width(distinct: Array) -> bool:
+    """Amounts thin out towards their ends, and do not stop short at two powers of ten."""
+    least = 10 ** np.floor(np.log10(distinct[0]))
+    even = np.linspace(least, 10 * least, len(distinct))
+    return len(distinct) > MAX_LEVELS and np.abs(distinct - even).max() < MAX_UNEVEN * 9 * least
+
+
+def _are_arbitrary(distinct: Array) -> bool:
+    """Prices and limits are round, and the readings of a gauge lie close together."""
+    is_round = (distinct % 50 == 0) | (distinct % 100 >= 90)
+    return len(distinct) > 2 and is_round.mean() < 0.5 and np.ptp(distinct) > MIN_CODE
 
 
 def _are_many(distinct: int, rows: int) -> bool:
@@ -96,7 +123,7 @@ def _are_serial(distinct: Array) -> bool:
     count, (low, high) = len(distinct), np.quantile(distinct, [0.25, 0.75])
     if count >= 5 and distinct[-1] - distinct[0] == count - 1:
         return True
-    same_length = distinct[0] >= 1e8 and len(f"{distinct[0]:.0f}") == len(f"{distinct[-1]:.0f}")
+    same_length = distinct[0] >= 1e8 and _have_one_width(distinct)
     are_keys = same_length and (low >= CARD_NUMBER or distinct[-1] < SHARED_PREFIX * distinct[0])
     return count >= 20 and (are_keys or count**2 / (4 * (high - low)) >= EXPECTED_REPEATS)
 
@@ -148,8 +175,8 @@ def _are_repeated_words(counts: Counter[str | None]) -> bool:
 
 def _among_unread(text: pl.Series, distinct: int) -> tuple[str, str] | None:
     """Recognise the columns that parsing left as text, for a few odd cells or for their digits."""
-    if text.str.contains(CODE).any():
-        return None
+    if not meanings.names_a_quantity(text.name) and text.str.contains(CODE).any():
+        return None  # whereas a mainframe pads its amounts with zeros
     for kind in ("number", "date"):
         unread = np.isnan(as_floats(text, kind)).sum()
         # With few distinct values, an odd one such as "5+" is a level like the others.
@@ -158,6 +185,21 @@ def _among_unread(text: pl.Series, distinct: int) -> tuple[str, str] | None:
         ):
             return kind, f"{kind}s" + ", with some cells that are not" * bool(unread)
     return None
+
+
+def holding_given_names(rows: pl.DataFrame, guesses: dict[str, tuple[str, str]]) -> Iterator[str]:
+    """Yield the categories whose levels are mostly in the table's own column of given names.
+
+    That column knows the names of its country, as no list of ours could.
+    """
+    firsts = [name for name in guesses if name_hints.means(name, "(.* )?(first|given|fore) ?name")]
+    given = {level_key(text) for name in firsts for text in count_spellings(rows[name]) if text}
+    for name, (kind, _) in guesses.items() if given else ():
+        if kind == "category" and not people.names_things(name):
+            levels = {level_key(text) for text in count_spellings(rows[name]) if text} - BLANKS
+            known = [level for level in levels & given if level.isalpha() and len(level) > 2]
+            if len(known) > max(len(levels) / 2, 2):
+                yield name
 
 
 def looks_numeric(cells: pl.Series) -> bool:
@@ -169,7 +211,10 @@ def looks_numeric(cells: pl.Series) -> bool:
     distinct = as_text(cells.drop_nulls().unique())
     if len(distinct) <= codes.MAX_LABELS or not distinct.str.contains(r"\d").any():
         return False
-    if codes.are_decimal_codes(cells.name, distinct.to_list()):
+    if codes.are_decimal_codes(cells.name, texts := distinct.to_list()):
+        return False
+    is_scale = len(texts) <= MAX_LEVELS and _are_worded_steps(texts)
+    if is_scale or name_hints.names_a_personal_number(cells.name, np.inf):
         return False
     cells = as_text(cells)
     text = cells.filter(cells.is_in(distinct.filter(tidied(distinct).is_not_null()).implode()))

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from sortal.errors import InputError
@@ -174,19 +174,23 @@ def assign_roles(
             for assessed in columns
         )
     )
-    leaders = [own.column.name for own in columns if own.is_embedding]
-    if embeddings_lead and not asked and (leaders := [n for n in leaders if roles[n].used]):
-        others = (column.name for column in roles.used if column.name not in leaders)
-        reason = f"beside the vectors in {leaders[0]}, used only when named in --use"
-        roles = roles.leaving_out(dict.fromkeys(others, reason))
-    if not roles.used and not asked:
-        roles = Roles(tuple(_with_dimensions(assigned, aside) for assigned in roles.all))
-    if not roles.used and not asked:
-        roles = Roles(tuple(_as_last_resort(assigned) for assigned in roles.all))
+    if not asked:
+        roles = _led_by_embeddings(roles, columns) if embeddings_lead else roles
+        for resort in partial(_with_dimensions, aside=aside), _with_free_text:
+            roles = roles if roles.used else Roles(tuple(map(resort, roles.all)))
     if not roles.used:
         why = "; ".join(f"{role.column.name}: {role.reason}" for role in roles.all[:6])
         raise InputError(f"No column can be used ({why}). --kind and --use overrule these guesses.")
     return roles
+
+
+def _led_by_embeddings(roles: Roles, columns: list[Assessed]) -> Roles:
+    embeddings = (own.column.name for own in columns if own.is_embedding)
+    if not (leaders := [name for name in embeddings if roles[name].used]):
+        return roles
+    others = (column.name for column in roles.used if column.name not in leaders)
+    reason = f"beside the vectors in {leaders[0]}, used only when named in --use"
+    return roles.leaving_out(dict.fromkeys(others, reason))
 
 
 def _vector_role(assessed: Assessed, asked: list[str]) -> Role:
@@ -213,7 +217,7 @@ def _with_dimensions(role: Role, aside: Mapping[str, str]) -> Role:
     return role
 
 
-def _as_last_resort(role: Role) -> Role:
+def _with_free_text(role: Role) -> Role:
     if role.column.kind == "text" and role.reason in FREE_TEXT:
         return replace(role, used=True, reason="free text, which is all that the table has")
     return role

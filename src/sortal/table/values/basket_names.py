@@ -5,13 +5,11 @@ from collections import Counter
 from collections.abc import Sequence
 
 from sortal.table.values.cells import BLANKS, YES
-from sortal.table.values.names import words
+from sortal.table.values.name_hints import says
+from sortal.table.values.names import spaced
 
-NO_ITEMS = (BLANKS | {"none", "nil", "empty", "(none)", "(empty)", "<none>", "no item"}) | {
-    "undefined",
-    "missing",
-    "not available",
-}
+NO_ITEMS = BLANKS | {"none", "nil", "empty", "(none)", "(empty)", "<none>", "no item"}
+NO_ITEMS |= {"undefined", "missing", "not available"}
 TICKS = YES | {"x", "✓", "✔", "✔️", "☑", "✅", "√", "•", "●", "*", "+", "checked", "bought"}
 _ITEM = (
     "item|product|prod|article|sku|goods|grocery|groceries|purchase|dish|movie|book|course|page"
@@ -33,18 +31,14 @@ _ITEM_NAMES = (
 )
 
 
-def _says(name: str, pattern: str) -> bool:
-    return re.fullmatch(pattern, " ".join(words(name))) is not None
-
-
 def item_rank(name: str) -> int | None:
     """Say how good a name is for the column of items, from 0; None if it is no such name."""
-    return next((rank for rank, pattern in enumerate(_ITEM_NAMES) if _says(name, pattern)), None)
+    return next((rank for rank, pattern in enumerate(_ITEM_NAMES) if says(name, pattern)), None)
 
 
 def names_a_basket(name: str) -> bool:
     keyed = rf"({_WITH_KEY}) ?({_KEY})|({_KEY}) ?(de |du |del )?({_BASKET})"
-    return _says(name, rf"(sales )?({_BASKET}|{keyed})")
+    return says(name, rf"(sales )?({_BASKET}|{keyed})")
 
 
 def names_a_list(name: str) -> bool:
@@ -54,7 +48,7 @@ def names_a_list(name: str) -> bool:
 def numbered_columns(names: Sequence[str]) -> tuple[list[int], bool]:
     """Find columns such as `Item 1, Item 2`, and say whether they are named as items."""
     stems = [
-        " ".join(words(re.sub(r"\d+(st|nd|rd|th)?", " ", name))) if re.search(r"\d", name) else None
+        spaced(re.sub(r"\d+(st|nd|rd|th)?", " ", name)) if re.search(r"\d", name) else None
         for name in names
     ]
     counts = Counter(stem for stem in stems if stem is not None)

@@ -9,6 +9,7 @@ from sortal.table.values.name_hints import names_a_code
 MAX_LABELS = 12  # a column with no more distinct values serves as well as a category
 MAX_OPTION = 40  # the most options that a question offers
 FLOAT_DIGITS = 17
+MIN_MONTHS = 6  # dates that run over years are spread over the months
 _DECIMAL = re.compile(r"-?(\d+)\.(\d+)")
 WITH_ZEROS = r"^-?(?:0\d+\.\d+|\d+\.0*[1-9]\d*0)$"  # that a float would drop
 _HAS_ZEROS = re.compile(WITH_ZEROS)
@@ -17,6 +18,7 @@ _LONG_LIST = re.compile(r"\d+(?:,\d+){2,}")
 _THOUSANDS = re.compile(r"\d{1,3}(?:,\d\d)*(?:,\d{3})+")
 _REFERENCE = re.compile(r"(?!USD|EUR|GBP|CHF|JPY)[A-Z]{2,3}\d+")
 _PAIRS = re.compile(r"\d\d?([-. ])\d\d?\1\d\d")
+_MONTH_AND_NUMBER = re.compile(r"([^\W\d]{3,10})\.?([-/ ])(\d\d?)")
 _REGIONS = frozenset(
     {"eu", "emea", "apac", "apj", "latam", "mea", "mena", "anz", "row", "euw", "oce", "dach"}
     | {"europe", "asia", "asia pacific", "asia-pacific", "africa", "oceania", "latin america"}
@@ -108,6 +110,16 @@ def are_digit_pairs(name: str, cells: Collection[str]) -> bool:
         r"(?i)code|sort|\b(sku|part|lot|batch|bank|routing)\b", name
     )
     return bool(is_code) and "date" not in name.lower() and any(map(_PAIRS.fullmatch, cells))
+
+
+def are_days_of_a_year(cells: Collection[str]) -> bool:
+    """Say whether cells such as Mar 20 hold a day, and not a year as Mar-20 mostly does."""
+    found = [own for cell in cells if (own := _MONTH_AND_NUMBER.fullmatch(cell.strip()))]
+    numbers = {int(own[3]) for own in found}
+    if not numbers or not numbers <= set(range(1, 32)):
+        return False
+    is_a_season = found[0][2] == " " and len({own[1] for own in found}) < MIN_MONTHS
+    return is_a_season or (min(numbers) < 10 and max(numbers) >= 28)
 
 
 def blank_lookalikes(name: str, others: Collection[str], are_labels: bool = False) -> set[str]:

@@ -11,7 +11,7 @@ from sortal.compute.runtime.arrays import Array
 from sortal.table.values.cells import ASCII_LOWER, BLANKS, NO, YES, text_series
 from sortal.table.values.choices import Choice
 from sortal.table.values.codes import blank_lookalikes
-from sortal.table.values.dates import iso_moments
+from sortal.table.values.dates import MICROSECONDS_A_DAY, iso_moments
 from sortal.table.values.few_values import few_values
 from sortal.table.values.fingerprints import level_fingerprint
 from sortal.table.values.legends import Legend
@@ -21,7 +21,6 @@ from sortal.table.values.scales import Point, Scale
 from sortal.table.values.vectors import blank_vectors, vector_hashes, vector_values
 from sortal.table.values.writing import Writing
 
-MICROSECONDS_A_DAY = 86_400e6
 NANOSECONDS_AN_HOUR = 3_600e9
 LARGEST = 1e150  # beyond this a square overflows; such a value counts as infinite
 
@@ -47,7 +46,7 @@ class Column:
     kind: str
     unit: str = ""  # a currency sign, "%", "year", or for the date kind "date" or "time"
     levels: tuple[Level, ...] = ()
-    stand_ins: tuple[float, ...] = ()  # sentinels: numbers that mean "missing"
+    stand_ins: tuple[float, ...] = ()  # sentinels: numbers or days that mean "missing"
     epoch: str = ""  # for dates that the input keeps as counts, a key of `EPOCHS`
     writing: Writing | None = None  # unless the source had the cells as plain numbers or dates
     legend: Legend = field(default=Legend(), compare=False)
@@ -148,10 +147,14 @@ class Column:
         low, high = np.fmin.reduce(values, initial=0), np.fmax.reduce(values, initial=0)
         if not self.stand_ins and max(-low, high) <= LARGEST:
             return np.require(values, requirements="W")
+        return np.where(self.is_missing(values), np.nan, values)
+
+    def is_missing(self, values: Array) -> Array:
+        """Mark the stand-ins and infinities among a measure's cells."""
         missing = np.abs(values) > LARGEST
         for stand_in in self.stand_ins:
-            missing |= values == stand_in
-        return np.where(missing, np.nan, values)
+            missing |= (np.floor(values) if self.kind == "date" else values) == stand_in
+        return missing
 
     def comparable(self, values: Array) -> Array:
         """Return one value for each row, which is the same where the cells are."""

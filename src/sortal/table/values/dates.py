@@ -41,13 +41,24 @@ _MOMENT = (
     r"(?P<a>\d{1,4}|\p{Ll}{3,10})(?:st|nd|rd|th|er)?[-/. ] ?"
     r"(?P<b>\d{1,2}|\p{Ll}{3,10})(?:st|nd|rd|th)?"
     r"(?:[-/., ] ?(?P<c>\d{4}|\d{1,2}))?"
-    rf"(?:(?:t|,? ){_CLOCK} ?(?P<zone>z|utc|gmt|[+-]\d\d(?::?\d\d)?)?)?$"
+    rf"(?:(?:t|,? (?:at |um |à |às |om )?){_CLOCK}(?: uhr)? ?"
+    r"(?:(?P<named>z|utc|gmt)? ?(?P<zone>[+-]\d\d?(?::?\d\d)?)?)(?: \(\D+\))?)?$"
 )
-_UNSPACED = r"^(\d\d?)([a-z]{3})(\d{4})[: ]?"  # 05JAN2024, as SAS and Stata write it
-_MONTH_ALONE = r"^(\p{Ll}{3,10})[- ](\d{4})$"
-_EAST_ASIAN = r"^(\d{4})[年년] ?(\d\d?)[月월] ?(\d\d?)[日일]"
+# Forms that are rewritten as `_MOMENT` takes them.
+_REWRITES = (
+    (r"^(\d\d?)([a-z]{3})(\d{4})[: ]?", "${1} ${2} ${3} "),  # 05JAN2024, from SAS and Stata
+    (r"^(\d{4})[年년] ?(\d\d?)[月월] ?(\d\d?)[日일]", "${1}-${2}-${3}"),
+    (r"^(\d{4})[年년] ?(\d\d?)[月월]$", "${1}-${2}-1"),
+    (r"^(\p{Ll}{3,10})\.?(?:[-/ ]| ?')(\d{4}|\d\d)$", "1 ${1} ${2}"),  # Jan-24, a whole month
+    (r"^([a-z]{3} [a-z]{3}) +(\d\d?) ([\d:]+(?: \S+)?) (\d{4})$", "${1} ${2} ${4} ${3}"),  # Unix's
+    (r" (\d\d?)h(\d\d)$", " ${1}:${2}"),
+)
+# In hours from UTC. CST and IST are left out, since several zones go by them.
+ZONES = {"est": -5, "edt": -4, "mst": -7, "mdt": -6, "pst": -8, "pdt": -7, "cet": 1, "cest": 2}
+ZONES |= {"bst": 1, "jst": 9, "aest": 10, "aedt": 11}
 _ISO_FORMATS = ("%Y-%m-%d", "%Y-%m-%d %H:%M:%S%.f", "%Y-%m-%dT%H:%M:%S%.f")
 EPOCH = date(1970, 1, 1)
+MICROSECONDS_A_DAY = 86_400 * 10**6
 
 
 @dataclass(frozen=True)
@@ -156,18 +167,11 @@ def _both_ways(cells: pl.Series, last_year: int = POSIX_LAST_YEAR) -> pl.DataFra
 
 
 def _take_apart(last_year: int, text: pl.Series) -> pl.DataFrame:
-    text = text.str.to_lowercase().str.replace(_UNSPACED, "${1} ${2} ${3} ").str.strip_chars_end()
-    text = text.str.replace(_EAST_ASIAN, "${1}-${2}-${3}").str.replace_all(
-        " de ", " ", literal=True
-    )
-    text = text.str.replace(_MONTH_ALONE, "1 ${1} ${2}")
-    parts = text.str.extract_groups(_MOMENT).struct.unnest()
+    parts = _rewritten(text).str.extract_groups(_MOMENT).struct.unnest()
     a, b, c = pl.col("a"), pl.col("b"), pl.col("c")
     year_first, a_named, b_named = a.str.contains(r"^\d{4}$"), _is_word(a), _is_word(b)
-    zone = pl.col("zone").str.replace(":", "")
-    hours, minutes = (zone.str.slice(at, 2).cast(pl.Int64, strict=False) for at in (1, 3))
-    sign = pl.when(zone.str.head(1) == "-").then(-1).otherwise(1)
-    offset = sign * (hours * 60 + minutes.fill_null(0))
+    zone = pl.col("zone").str.replace(":", "").cast(pl.Int64, strict=False)
+    offset = pl.when(zone.abs() < 24).then(zone * 60).otherwise(zone - 40 * (zone / 100).cast(int))
     clock = pl.when(pl.col("hour").is_null()).then(0).otherwise(_microseconds())
     shift = pl.duration(microseconds=clock, minutes=-offset.fill_null(0))
 
@@ -184,7 +188,15 @@ def _take_apart(last_year: int, text: pl.Series) -> pl.DataFrame:
 
     moments = {"day-first": moment(False), "month-first": moment(True)}
     is_short = (~year_first & (c.str.len_bytes() == 2)).fill_null(False)
-    return parts.select(zoned=zone.is_not_null(), short=is_short, **moments)
+    return parts.select(zoned=pl.coalesce("zone", "named").is_not_null(), short=is_short, **moments)
+
+
+def _rewritten(text: pl.Series) -> pl.Series:
+    text = text.str.to_lowercase().str.replace_all(" de ", " ", literal=True)
+    for pattern, form in _REWRITES:
+        text = text.str.replace(pattern, form)
+    offsets = {f" {name}": f" {hours:+}" for name, hours in ZONES.items()}
+    return text.str.strip_chars_end().str.replace_many(offsets)
 
 
 def _is_word(part: pl.Expr) -> pl.Expr:

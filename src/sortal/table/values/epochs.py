@@ -1,12 +1,15 @@
 """Dates that are kept as counts: spreadsheet serials and Unix times."""
 
-from datetime import date
+from datetime import date, timedelta
 from typing import NamedTuple
 
+import numpy as np
 import polars as pl
 
+from sortal.compute.runtime.arrays import Array
 from sortal.table.values import meanings
-from sortal.table.values.dates import EPOCH
+from sortal.table.values.dates import EPOCH, MICROSECONDS_A_DAY, from_digits
+from sortal.table.values.name_hints import names_a_code
 
 
 class Epoch(NamedTuple):
@@ -24,37 +27,62 @@ EPOCHS = {
     "Unix microseconds": Epoch(0, 86_400 * 10**6, *_UNIX),
     "Unix nanoseconds": Epoch(0, 86_400 * 10**9, *_UNIX),
 }
-MICROSECONDS_A_DAY = 86_400 * 10**6
+MONTH_DIGITS = "years and months"  # as in 202401, which is no count and so not among those
+RECENT_SERIALS = 32_874, 51_135  # 1990 to 2039
+MIN_COUNT = 7_000  # no usual date of any kind is less
 MIN_BIRTH_DAYS = 400  # births lie on both sides of 1970, but not all this close to it
 
 
-def epoch_of(name: str, counts: pl.Series, is_told: bool) -> str | None:
-    """Return the kind of count that a column holds, if its name or the user says date."""
-    is_date = is_told or meanings.names_a_date(name)
-    if not is_date and not meanings.names_a_timestamp(name):
+def epoch_of(name: str, cells: pl.Series, is_told: bool) -> str | None:
+    """Return the kind of count that a column holds, if something says that they are dates."""
+    counts = cells.cast(pl.Float64, strict=False).to_numpy()
+    counts = counts[np.isfinite(counts) & (counts != 0)]
+    if not len(counts) or (np.abs(counts).max() < MIN_COUNT and not is_told):
         return None
-    counts = counts.cast(pl.Float64, strict=False)
-    if (counts := counts.filter(counts != 0)).is_empty():
+    if _are_months(counts) and (is_told or (np.ptp(counts) > 0 and _may_be_months(name))):
+        return MONTH_DIGITS
+    are_recent = RECENT_SERIALS[0] <= counts.min() and counts.max() <= RECENT_SERIALS[1]
+    is_date = is_told or meanings.names_a_date(name)
+    is_date = is_date or (are_recent and meanings.names_an_event(name))
+    if not is_date and not meanings.names_a_timestamp(name):
         return None
     for kind, epoch in EPOCHS.items():
         days = (counts - epoch.zero) / epoch.per_day
-        is_usual = days.is_between(*epoch.usual)
+        is_usual = _within(days, epoch.usual)
         if not epoch.zero and (is_told or meanings.names_a_birth(name)):
-            is_usual = days.is_between(*epoch.possible) & (days.abs() > MIN_BIRTH_DAYS)
-        if 2 * is_usual.sum() > len(days) and (is_date or not epoch.zero):
+            is_usual = _within(days, epoch.possible) & (np.abs(days) > MIN_BIRTH_DAYS)
+        if is_usual.mean() > 0.5 and (is_date or not epoch.zero):
             return kind
     return None
+
+
+def _within(days: Array, ends: tuple[float, float]) -> Array:
+    return (ends[0] <= days) & (days <= ends[1])
+
+
+def _are_months(counts: Array) -> bool:
+    years, months = np.divmod(counts, 100)
+    return bool((_within(years, (1950, 2100)) & _within(months, (1, 12)) & (months % 1 == 0)).all())
+
+
+def _may_be_months(name: str) -> bool:
+    return not meanings.names_a_quantity(name) and not names_a_code(name)
 
 
 def count_for(day: date, kind: str) -> int:
     """Return a day as a count of that kind or, with none, as digits such as 20240131."""
     if not kind:
         return day.year * 10_000 + day.month * 100 + day.day
+    if kind == MONTH_DIGITS:  # the first month that starts on that day or later
+        return count_for(day + timedelta(32 - day.day) if day.day > 1 else day, "") // 100
     return EPOCHS[kind].zero + (day - EPOCH).days * EPOCHS[kind].per_day
 
 
 def moments(kind: str, counts: pl.Series) -> pl.Series:
     """Return the moments, and null for 0, which means no date, and for counts out of range."""
+    if kind == MONTH_DIGITS:
+        months = counts.cast(pl.Float64, strict=False).cast(pl.Int64, strict=False)
+        return from_digits(months * 100 + 1).cast(pl.Datetime("us"))
     epoch, count = EPOCHS[kind], pl.col("count")
     days = (count - epoch.zero) / epoch.per_day
     if epoch.zero:  # a serial's fraction is only good to a millisecond

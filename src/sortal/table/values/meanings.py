@@ -3,12 +3,13 @@
 import re
 
 from sortal.table.values.name_hints import names_a_code
-from sortal.table.values.names import words
+from sortal.table.values.names import spaced
 
 _PRICES = "price|fee|cost|fare|rent|msrp|rrp|mrp|tariff|premium|preis|prix|precio|prezzo|prijs"
 _MONEY = (
     f"{_PRICES}|amount|amt|value|worth|spend|spent|revenue|sales|turnover|income|salary|wage|pay"
-    "|balance|budget|profit|gross|assets|capital|cap|valuation|funding|debt|gdp|total"
+    "|balance|budget|profit|gross|assets|capital|\\w+ cap|valuation|funding|debt|gdp|total"
+    "|limit|bal"
     "|betrag|umsatz|gehalt|montant|salaire|importe|monto|valor|importo|bedrag|omzet"
 )
 _LENGTHS_OF_TIME = (
@@ -27,11 +28,15 @@ _BIRTHS = r"birth\w*|born|dob|bday|geb|geburt\w*|geboren|geboorte\w*|naissance|n
 _DEADLINES = r"due|expir\w*|maturity|matures|renewal|until|deadline|next|fällig\w*|échéance|venc\w+"
 _DATES = r"\w*dat(e|um)(time)?|dt|fecha|dob|birthday|timestamp|\w+ed (at|on)$"
 _EVENTS = "created|updated|modified|joined|registered|hired|born|sign ?up|expiry|expires|due"
+_TURNS = (
+    r"^(last|first|next|latest|letzte\w?|erste\w?|derni\w+|[uú]ltim[oa]|laatste) \w+"
+    f"|(start|end|since|seit|depuis|desde|{_DEADLINES})$|^(opened|closed|ordered|visited)$"
+)
 _NOT_DATES = r"(to|up|candi|vali|man) ?date|days|months|years|age|since|id|key"
 
 
 def _mentions(name: str, pattern: str) -> bool:
-    return re.search(rf"\b(?:{pattern})s?\b", " ".join(words(name[:200]))) is not None
+    return re.search(rf"\b(?:{pattern})s?\b", spaced(name[:200])) is not None
 
 
 def names_a_price(name: str) -> bool:
@@ -68,6 +73,11 @@ def names_a_timestamp(name: str) -> bool:
     is_named = _mentions(name, rf"\w*time|ts|epoch|unix\w*|utc|at$|^last|^first|{_EVENTS}")
     is_code = names_a_code(name) and not _mentions(name, "login$")  # last_login is no user's name
     return is_named and not names_a_quantity(name) and not is_code
+
+
+def names_an_event(name: str) -> bool:
+    """These words mark a date only together with spreadsheet serials of recent years."""
+    return _mentions(name, _TURNS) and not names_a_quantity(name) and not names_a_code(name)
 
 
 def names_a_birth(name: str) -> bool:

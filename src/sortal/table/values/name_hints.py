@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 
-from sortal.table.values.names import HEADER_JOINT, words
+from sortal.table.values.glossary import in_english
+from sortal.table.values.names import HEADER_JOINT, spaced
 
 _PEOPLE = "customer|cust|client|user|member|account|contact|patient|employee|person|subscriber"
-_BUYERS = f"{_PEOPLE}|buyer|shopper|kunden?|cliente"
+_BUYERS = f"{_PEOPLE}|buyer|shopper"
 _ADDED = {
     "segment_name": ("segment", "segment_name", "confidence", "atypical", "segment_before"),
     "straight_liner": ("straight_liner",),
@@ -20,12 +22,20 @@ _ADDED = {
 
 def says(name: str, pattern: str) -> bool:
     """Say whether a name's words, in lower case and with spaces between, match in full."""
-    return re.fullmatch(pattern, " ".join(words(name))) is not None
+    return re.fullmatch(pattern, spaced(name)) is not None
+
+
+def means(name: str, pattern: str) -> bool:
+    """Like `says`, of the name as it is or in English."""
+    english = in_english(name)
+    return says(name, pattern) or (english != spaced(name) and says(english, pattern))
 
 
 def calls(name: str, pattern: str) -> bool:
     """Like `says`, with or without the label that a header of several rows puts first."""
-    return says(name, pattern) or says(name.rpartition(HEADER_JOINT)[2], pattern)
+    return says(name, pattern) or (
+        HEADER_JOINT in name and says(name.rpartition(HEADER_JOINT)[2], pattern)
+    )
 
 
 def from_a_survey_tool(names: Sequence[str]) -> bool:
@@ -40,19 +50,25 @@ def from_a_survey_tool(names: Sequence[str]) -> bool:
 
 def names_a_person(name: str) -> bool:
     """A person's name or number: private however few distinct values there are."""
-    return calls(
-        name,
+    pattern = (
         rf"((first|last|full|middle|given|family|sur|fore|nick|{_PEOPLE}) ?)*name"
-        rf"|(.* )?({_PEOPLE}) ?(id|no|nr|number|key|ref|code)|vorname|nachname|nom|prénom|nombre"
-        "|姓名|氏名|名前",
+        r"|(.* )?(first|last|middle|given|sur|nick|maiden|preferred|your( full)?|\w*holder) ?name"
+        rf"|(.* )?({_PEOPLE}) ?(id|no|nr|number|key|ref|code)"
+        r"|(your )?initials|emergency contact|(house|flat|apartment) (no|number)"
+        r"|(.* )?address ?(line ?)?\d"
     )
+    return means(name, pattern) or means(name.rpartition(HEADER_JOINT)[2], pattern)
+
+
+def names_a_secret(name: str) -> bool:
+    return means(name, r"(.* )?(password( hash)?|passcode|(api|secret) ?key|(access|auth) ?token)")
 
 
 def names_a_customer(name: str) -> bool:
     """A column that could tell whose each line of a log is."""
-    return says(
+    return means(
         name,
-        rf"(.* )?({_BUYERS}) ?(id|no|nr|number|nummer|key|ref|code)|(id )?({_BUYERS})"
+        rf"(.* )?({_BUYERS}) ?(id|no|nr|number|key|ref|code)|(id )?({_BUYERS})"
         r"|(.* )?e ?mail( address)?",
     )
 
@@ -63,7 +79,7 @@ def names_a_version(name: str) -> bool:
 
 
 def names_a_contact(name: str) -> bool:
-    return says(
+    return means(
         name,
         r"(.* )?(e ?mail|phone|telephone|tel|mobile|cell|fax|address|street|ip|url|website|ssn"
         r"|iban|passport|login|name)( (address|number|no|line))?( ?\d)?"
@@ -75,14 +91,16 @@ def names_a_personal_number(name: str, least: float) -> bool:
     """A card's, a telephone's or a patient's. Under most of these names, small numbers are not."""
     long = (
         r"t[eé]l[eé](f|ph)[oó]+n\w*|handy\w*|mobil\w*|celular|cellulare|portable|whatsapp|msisdn"
-        r"|rufnummer|card|pan|\w*karte|carte|tarjeta|nhs|nino|cpf|dni|bsn|pesel|aadhaa?r"
+        r"|rufnummer|card|pan|\w*karte|carte|tarjeta|nhs|nino|cpf|dni|bsn|pesel|aadhaa?r|電話|电话"
+        r"|tin|ein|sin|nif|nip|rg|cnpj|siret|siren|duns|kvk|abn"
     )
-    pattern = f"mrn|medical record|{long}" if least >= 1e6 else "mrn|medical record"
-    return least >= 1e3 and says(name, rf"(.* )?({pattern})( ?(number|nummer|no|nr))?( \d)?")
+    short = "mrn|medical record|pin|last ?(4|four)( digits)?"
+    pattern = f"{short}|{long}" if least >= 1e6 else short
+    return least >= 1e3 and means(name, rf"(.* )?({pattern})( ?(number|no))?( \d)?")
 
 
 def names_an_id(name: str) -> bool:
-    return says(
+    return means(
         name,
         r"(.* )?(id|uuid|guid|uid|sku)|id .*|(order|invoice|row|record|transaction)id|unnamed 0",
     )
@@ -90,18 +108,24 @@ def names_an_id(name: str) -> bool:
 
 def names_a_serial(name: str) -> bool:
     """Words that mark an identifier only if most rows have their own: `education.num` is none."""
-    return says(name, r"(.* )?(no|nr|num|number|key|ref|reference|index|invoice)")
+    return means(name, r"(.* )?(no|nr|num|number|key|ref|reference|index|invoice)")
 
 
 def names_a_category(name: str) -> bool:
     """Numbers under such a name stand for something; their size means nothing."""
-    return says(
+    return names_a_code_list(name) or means(
         name,
-        r"(.* )?(code|zip|zipcode|postcode|postal|plz|type|category|class|channel|region|status"
-        r"|store|branch|country|state|district|department|gender|sex|segment|cluster|group)",
+        r"(.* )?(type|category|class|channel|region|status|store|branch|country|state|district"
+        r"|department|gender|sex|segment|cluster|group)",
     )
 
 
+def names_a_code_list(name: str) -> bool:
+    """Numbers under such a name are labels, however many there are."""
+    return means(name, r"(.* )?(code|zip ?\d?|zipcode|postcode|postal|plz|mcc|naics|nace|fips|ddd)")
+
+
+@lru_cache(maxsize=1 << 14)
 def names_a_code(name: str) -> bool:
     signs = names_an_identifier, names_a_serial, names_a_category, names_a_version
     return any(sign(name) for sign in signs)

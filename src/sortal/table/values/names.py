@@ -25,6 +25,17 @@ def words(name: str) -> list[str]:
     return [word.lower() for word in _WORD_BREAK.split(name) if word]
 
 
+@lru_cache(maxsize=1 << 14)
+def spaced(name: str) -> str:
+    """Return a name's words in lower case, with spaces between, as patterns for names take it."""
+    return " ".join(words(name))
+
+
+def unaccented(text: str) -> str:
+    letters = unicodedata.normalize("NFKD", text)
+    return "".join(letter for letter in letters if not unicodedata.combining(letter))
+
+
 def match(name: str, columns: Iterable[str]) -> str | None:
     """Return the column of that name, overlooking case and spacing if that leaves just one."""
     columns = list(columns)

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from sortal.table.values.given_names import GIVEN_NAMES
-from sortal.table.values.name_hints import says
+from sortal.table.values.common_names import FAMILY_NAMES, GIVEN_NAMES
+from sortal.table.values.name_hints import means, says
 from sortal.table.values.names import words
 
-MIN_KNOWN_NAMES = 0.3  # of a column's full names; no list has everyone's given name
+MIN_KNOWN = 0.3  # of a column's names; no list has everyone's
 MIN_UNHINTED = 4  # levels that all look like full names, where nothing else says that they are
 
 _TITLES = "Mr|Mrs|Ms|Mx|Miss|Dr|Prof|Herrn?|Frau|Mme|Mlle|Monsieur|Madame|Sra?|Señora?|Dott"
@@ -46,7 +46,10 @@ _STAFF = (
     "|tutor|coach|trainer|stylist|technician|recruiter|interviewer|author|spouse|next of kin"
     "|guardian|(account|deal|lead|case|contact|opportunity) owner|csm"
     "|(created|modified|updated|handled|approved|served|sold|entered|reviewed|signed|managed) by"
-    r"|\w*(berater|betreuer|bearbeiter|verkäufer|mitarbeiter|ansprechpartner)(in)?|arzt"
+    "|(owned|booked|closed|resolved) by|(suivi|cree|modifie|traite|saisi) par|owner alias"
+    "|(erstellt|bearbeitet|angelegt|geandert) von|(creado|criado|atendido) por"
+    r"|\w*(berater|betreuer|bearbeiter|verkäufer|mitarbeiter|ansprechpartner|vertreter)(in)?|arzt"
+    "|commerciale?|atendente|consultora?|representante|verkoper|medewerker|opiekun|менеджер"
     "|conseill[eè]re?|vendeu(r|se)|responsa[bv]i?le|vendedora?|gerente|asesora?|agente|担当者?"
 )
 _ANYONE = (
@@ -113,7 +116,7 @@ def personal_levels(name: str, labels: Sequence[str]) -> list[bool]:
         (are_people and not _is_ordinary(label))
         or (not is_version and _CONTACT.search(label) is not None)
         or (reaches and re.match(r"\d+\w?,? \w+ \w|[\d ()-]{7}", label) is not None)
-        or (len(own) > 1 and _is_known(own) and label.istitle() and not _names_things(name))
+        or (len(own) > 1 and _is_known(own) and label.istitle() and not names_things(name))
         for label, own in zip(labels, parts, strict=True)
     ]
 
@@ -122,7 +125,7 @@ def _is_ordinary(label: str) -> bool:
     return all(_ORDINARY.fullmatch(word) or len(word) == 1 for word in label.lower().split())
 
 
-def _names_things(name: str) -> bool:
+def names_things(name: str) -> bool:
     return says(name, f"(.* )?({_THINGS})s?( name)?")
 
 
@@ -140,15 +143,17 @@ def _is_known(parts: list[str]) -> bool:
 
 
 def _are_people(name: str, labels: Sequence[str], parts: list[list[str]]) -> bool:
-    if says(name, f"(.* )?({_STAFF})( name)?") and words(name) != ["user", "agent"]:
+    is_staff = means(name, f"(.* )?({_STAFF})( (name|alias|login|username))?")
+    if is_staff and words(name) != ["user", "agent"]:
         return True
-    if _names_things(name):
+    if names_things(name):
         return False
     full = [own for own in parts if len(own) > 1]
-    known = sum(map(_is_known, parts))
+    known = sum(_is_known(own) or not FAMILY_NAMES.isdisjoint(own[-1:]) for own in parts)
+    may_be_anyone, are_known = says(name, f"(.* )?({_ANYONE})"), known >= MIN_KNOWN * len(labels)
     if 2 * len(full) < len(labels):
-        return known > max(len(labels) / 2, 1)
-    if says(name, f"(.* )?({_ANYONE})") or known >= MIN_KNOWN_NAMES * len(labels):
+        return known > max(len(labels) / 2, 1) or (are_known and (may_be_anyone or known > 2))
+    if may_be_anyone or are_known:
         return True
     is_titled = all(word[0].isupper() and not word.isupper() for word in " ".join(labels).split())
     return is_titled and len(full) == len(labels) >= MIN_UNHINTED

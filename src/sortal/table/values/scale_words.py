@@ -1,7 +1,7 @@
 """The words of answer scales: which scale some answers belong to, and in what order."""
 
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from typing import NamedTuple
 
 from sortal.table.values.bands import band_order
@@ -78,18 +78,11 @@ _STEPS = {
 _A_YEAR = {"hour": 8760, "day": 365, "week": 52, "fortnight": 26, "month": 12, "quarter": 4}
 _A_YEAR |= {"year": 1}
 _ADVERBS = {"daily": "day", "annually": "year"} | {f"{unit}ly": unit for unit in _A_YEAR}
-_COUNTS: dict[str, float] = {
-    "once": 1,
-    "one": 1,
-    "twice": 2,
-    "two": 2,
-    "other": 2,
-    "couple": 2,
-    "three": 3,
-}
-_COUNTS |= {"few": 3, "four": 4, "several": 4.5, "five": 5, "six": 6, "many": 6, "multiple": 4.5}
+_COUNTS = {"few": 3, "four": 4, "several": 4.5, "five": 5, "six": 6, "many": 6, "multiple": 4.5}
+_COUNTS |= {"once": 1, "one": 1, "twice": 2, "two": 2, "other": 2, "couple": 2, "three": 3}
 _FILLERS = r"times?|a|an|per|each|every|or|to|of|about|around|at|least|more|less|than|often|almost"
 _NUMBER_FIRST = re.compile(r"[(\[]?([-+]?\d{1,2})(?:\.0)?(?:[)\].]?\s*[-–—=:.)\s]\s*(\D+)|[)\]])?")
+_OUT_OF = re.compile(r"(\d\d?) ?(?:/|out of) ?(\d\d?)")
 _NUMBER_LAST = re.compile(r"(\D+?)[\s=:(\[]*([-+]?\d{1,2})[)\]]?")
 
 
@@ -120,7 +113,7 @@ def order_of(answers: Collection[str], min_points: int = MIN_POINTS) -> Order | 
     distinct = set(texts.values())
     if not min_points <= len(distinct) <= 2 * MAX_POINTS:
         return None
-    readers: tuple[Callable[[set[str]], Order | None], ...] = (_by_numbers, _in_words, _as_bands)
+    readers = _as_marks, _by_numbers, _in_words, _as_bands
     found = next(filter(None, (reader(distinct) for reader in readers)), None)
     if not found or not min_points <= len(set(found.grades.values())) <= MAX_POINTS:
         return None
@@ -132,6 +125,17 @@ def _in_words(texts: set[str]) -> Order | None:
         if texts <= steps.keys():
             return Order(family, {text: steps[text] for text in texts})
     return _by_strength(texts) or _by_rate(texts)
+
+
+def _as_marks(texts: set[str]) -> Order | None:
+    """★★★, or 7/10 with the same top mark in every answer."""
+    if all(re.fullmatch("[★⭐☆]+", text) for text in texts):
+        return Order(NUMBERED, {text: len(text.rstrip("☆")) for text in texts})
+    marks = [found for text in texts if (found := _OUT_OF.fullmatch(text))]
+    is_one_scale = len(marks) == len(texts) and len({found[2] for found in marks}) == 1
+    if not is_one_scale or any(int(found[1]) > int(found[2]) for found in marks):
+        return None
+    return Order(NUMBERED, {found[0]: float(found[1]) for found in marks})
 
 
 def _as_bands(texts: set[str]) -> Order | None:

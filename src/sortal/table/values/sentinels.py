@@ -1,4 +1,4 @@
-"""Numbers that stand for a missing value."""
+"""Numbers and dates that stand for a missing value."""
 
 import re
 
@@ -13,11 +13,32 @@ MAX_PRICE_RATIO = 100  # a price may be this many times the next one
 _NINES = r"9{2,}(\.9+)?"
 # Surveys tell "refused" from "don't know" and "not asked": 97, 98, 99 or 77, 88, 99.
 _FAMILY = rf"{_NINES}|9+[4-8]|6{{2,}}|7{{2,}}|8{{2,}}"
+_LOW = rf"-(\d0*|9+(\.9+)?|{_FAMILY})"
+# The first, last and zero days of databases, spreadsheets and Unix, and usual ways to say "never".
+_NO_DATES = """
+0001-01-01 1753-01-01 1800-01-01 1899-12-30 1899-12-31 1900-01-01 1901-01-01 1970-01-01 2099-01-01
+2099-12-31 2100-01-01 2999-12-31 3000-01-01 4712-12-31 9999-01-01 9999-09-09 9999-12-31
+"""
+_NO_DAYS = np.array(_NO_DATES.split(), "datetime64[D]").astype(float)
+MIN_DAYS_APART = 3_650
+
+
+def date_sentinels(days: Array) -> tuple[float, ...]:
+    """Find days such as 9999-12-31, far beyond a column's other dates."""
+    days = np.floor(days)
+    is_telltale = np.isin(days, _NO_DAYS)
+    if not len(rest := days[~is_telltale]):
+        return ()
+    found = np.unique(days[is_telltale])
+    is_apart = np.maximum(rest.min() - found, found - rest.max()) > MIN_DAYS_APART
+    return tuple(found[is_apart].tolist())
 
 
 def sentinels(name: str, values: Array) -> tuple[float, ...]:
     """Find codes such as -200 or 999: repeated, telltale, and apart from the rest."""
-    distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
+    if not len(values) or not (_is(_FAMILY, values.max()) or _is(_LOW, values.min())):
+        return ()  # which spares most columns a sort
+    distinct, counts = np.unique(values, return_counts=True)
     high = _high_codes(name, distinct, counts)
     kept = slice(len(distinct) - len(high))
     low = _low_codes(distinct[kept], counts[kept]) if len(distinct) >= MIN_DISTINCT else []
@@ -44,9 +65,8 @@ def _high_codes(name: str, distinct: Array, counts: Array) -> list[float]:
 
 def _is_a_price(name: str, rest: Array, value: float) -> bool:
     end_in_nine = bool(np.mean([_is(r".*9", price) for price in rest[-20:]]) > 0.6)
-    return (meanings.names_a_price(name) or end_in_nine) and value < MAX_PRICE_RATIO * float(
-        rest[-1]
-    )
+    is_near = value < MAX_PRICE_RATIO * float(rest[-1])
+    return is_near and (meanings.names_a_price(name) or end_in_nine)
 
 
 def _low_codes(distinct: Array, counts: Array) -> list[float]:

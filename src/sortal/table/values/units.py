@@ -56,7 +56,7 @@ _UNITS: dict[str, dict[str, tuple[float, str]]] = {
     "power": {"W": (1, ""), "kW": (1e3, ""), "hp": (745.7, "bhp")},
     "energy": {"Wh": (1, ""), "kWh": (1e3, ""), "MWh": (1e6, "")},
 }
-_LONE_UNITS = "°C °F kcal mAh mpg kmpl km/l rpm bpm mmHg GHz MHz Mbps Nm px pcs pts"
+_LONE_UNITS = "°C °F kcal mAh mpg kmpl km/l rpm bpm mmHg GHz MHz Mbps Nm px pcs pts 回 件 個 点"
 # Ways to write one currency. A sign that several share, such as $ or kr, may stand for any of them.
 _CURRENCIES = (
     "$ US$ USD", "$ CA$ C$ CAD", "$ AU$ A$ AUD", "$ NZ$ NZD", "$ HK$ HKD", "$ S$ SGD", "$ MX$ MXN",

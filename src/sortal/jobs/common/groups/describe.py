@@ -221,7 +221,8 @@ def _add_value(
 
 def _rule_cells(descriptions: list[SegmentDescription], dataset: Dataset) -> dict[str, str]:
     named = {condition.column for own in descriptions for condition in own.rule.conditions}
-    if not (written := [column for column in named if column.writing]):
+    texts = [name for name, dtype in dataset.written_types.items() if dtype == pl.String]
+    if not (written := [column for column in named if column.writing or column.name in texts]):
         return {}
     from sortal.sqlgen.rule_cells import rule_cells  # slow to import
 

@@ -1,6 +1,6 @@
-"""Common given names, without those that are also everyday words, such as Bill or May."""
+"""Common names of people, without those that are also everyday words, such as Bill or Brown."""
 
-_NAMES = """
+_GIVEN = """
 aaron abdul adam adrian ahmed aisha alan albert alberto alejandro alessandro alex alexander
 alexandra ali alice alicia alison amanda amelia amir amit amy ana anders andrea andreas andrew
 andrzej angela anil anita ann anna anne anthony antonio arjun ashley barbara ben benjamin beth betty
@@ -23,4 +23,17 @@ sam samantha samuel sandra sanjay sara sarah scott sean sebastian sergei sharon 
 sophie stefan stephanie stephen steve steven susan sven tatiana teresa thomas tim timothy tom tomasz
 tony tyler ursula vanessa victor vincent walter wei william wolfgang yuki yusuf zoe
 """
-GIVEN_NAMES = frozenset(_NAMES.split())
+_FAMILY = """
+adams ahmed allen almeida alvarez anderson andersson bailey bauer becker bennett bernard bianchi
+campbell chen clarke collins costa davies davis diaz dubois durand edwards esposito evans fernandez
+ferreira fischer flores garcia garcía gomez gonzalez gonzález gupta gutierrez hansen harris
+hernandez hoffmann huang hughes ivanov jansen janssen jensen johansson johnson jones kaur kelly khan
+kim koch kowalski kumar larsen laurent lee lefebvre leroy lewis liu lopez lópez martinez martínez
+meyer miller mitchell moore morales moreau morris muller murphy müller nelson nguyen nielsen nowak
+o'brien o'connor oliveira ortiz patel pereira perez peterson phillips pérez ramirez reyes ricci
+richter rivera roberts robinson rodrigues rodriguez rodríguez rogers romero rossi ruiz russo
+sanchez sato schmidt schneider schulz schäfer sharma silva singh smith souza stewart sullivan
+sánchez takahashi tanaka taylor thompson torres tran visser wagner walsh wang watson weber williams
+wilson wong wright wu yang yilmaz zhang zhao
+"""
+GIVEN_NAMES, FAMILY_NAMES = frozenset(_GIVEN.split()), frozenset(_FAMILY.split())
