@@ -25,7 +25,7 @@ def segments_in(folder, *_):
 def run():
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        for rows, goal in ((10**6, 5), (1_500, 1)):
+        for rows, goal in ((10**6, 8), (1_500, 1)):
             shop.customers(rows, seed=1).write_csv(file := folder / "customers.csv")
             ours = partial(call, SORTAL, "segment", file, "-o", folder / "out", "--force")
             words = sys.executable, alternatives.__file__, "segment", file, folder / "peer.csv"

@@ -1,5 +1,9 @@
-"""Streaming against memory, its peak at 30M rows, and k-means on a Dask array."""
+"""Streaming against memory, its peak at 30M rows, and k-means on a Dask array.
 
+`python -m benchmarks.large [--tables ...] [--millions N]` runs a part of the streaming.
+"""
+
+import argparse
 import subprocess
 import tempfile
 import time
@@ -13,6 +17,14 @@ import psutil
 from benchmarks.timing import SORTAL, blobs, race
 
 PART_ROWS = 1_000_000
+VECTOR_LENGTH = 16
+AGREEMENT = pl.Series(["Strongly disagree", "Disagree", "Neutral", "Agree", "Strongly agree"])
+MEDIA = ["Radio", "Video", "Podcasts", "Print", "Search", "Friends"]
+WORDS = pl.Series(
+    "late parcel broken refund price cheap offer helpful staff quick easy website slow login "
+    "password".split()
+)
+EVERY_KIND = "column_*,plan,likes,trusts,media,comment,embedding"
 
 
 def write_parts(folder, count):
@@ -26,6 +38,26 @@ def write_parts(folder, count):
         frame.with_columns(
             plan=pl.Series(["free", "basic", "plus", "gold", "team"])[plan],
             region=pl.Series(["north", "south", "east"])[rng.integers(3, size=PART_ROWS)],
+        ).write_parquet(folder / f"part-{part:02}.parquet", compression="snappy")
+
+
+def write_survey(folder, count):
+    """Every kind of column: numbers, a category, scales, choices, free text and vectors."""
+    folder.mkdir()
+    points, kinds = blobs(PART_ROWS, 4 + VECTOR_LENGTH, 5, 5, np.float32)
+    for part in range(count):
+        rng = np.random.default_rng(part)
+        whole = partial(rng.integers, size=PART_ROWS)
+        noisy = points + 0.3 * rng.standard_normal(points.shape, np.float32)
+        ticked = (pl.when(pl.Series(whole(6) < 1 + (kinds + at) % 4)) for at in range(len(MEDIA)))
+        options = [tick.then(pl.lit(name)) for tick, name in zip(ticked, MEDIA, strict=True)]
+        words = [WORDS[(3 * kinds + whole(5)) % len(WORDS)] for _ in range(6)]
+        pl.DataFrame(noisy[:, :4].astype(float).round(3)).with_columns(
+            plan=pl.Series(["free", "basic", "plus", "gold", "team"])[kinds],
+            **{name: AGREEMENT[(kinds + whole(3) - 1).clip(0, 4)] for name in ("likes", "trusts")},
+            media=pl.concat_str(options, separator=";", ignore_nulls=True),
+            comment=pl.concat_str(words, separator=" "),
+            embedding=pl.Series(noisy[:, 4:]),
         ).write_parquet(folder / f"part-{part:02}.parquet", compression="snappy")
 
 
@@ -60,22 +92,45 @@ def write_log(folder, count):
         ).write_parquet(folder / f"part-{part:02}.parquet", compression="snappy")
 
 
-def streaming(folder):
-    def show(label, *words, output="out"):
-        seconds, peak = measured(*words, "-o", folder / output)
-        print(f"| {label} | {seconds:.1f} s | | | | {peak:.2f} GB |", flush=True)
+def show(folder, label, *words, output="out"):
+    seconds, peak = measured(*words, "-o", folder / output)
+    print(f"| {label} | {seconds:.1f} s | | | | {peak:.2f} GB |", flush=True)
 
-    write_parts(rows := folder / "rows", 30)
-    for millions, parts in ((3, "0[0-2]"), (10, "0?")):
-        for how in ("--no-stream", "--stream"):
-            show(f"`segment {how}`, {millions}M rows", "segment", rows / f"part-{parts}.*", how)
-    show("`segment`, 30M rows", "segment", rows, output="model")
-    show("`apply`, 30M rows", "apply", folder / "model", rows)
-    show("`evaluate`, 30M rows", "evaluate", rows, "--groups", "plan")
-    show("`outliers`, 30M rows", "outliers", rows)
-    show("`embed --method pca`, 30M rows", "embed", rows, "--method", "pca")
-    write_log(log := folder / "log", 30)
-    show("`segment --per`, 30M lines of 5M customers", "segment", log, "--per", "customer_id")
+
+def plain_columns(folder, millions):
+    timed, size = partial(show, folder), f"{millions}M rows"
+    write_parts(rows := folder / "rows", millions)
+    for few, parts in ((3, "0[0-2]"), (10, "0?")):
+        for how in ("--no-stream", "--stream") if few <= millions else ():
+            timed(f"`segment {how}`, {few}M rows", "segment", rows / f"part-{parts}.*", how)
+    timed(f"`segment`, {size}", "segment", rows, "--stream", output="model")
+    timed(f"`apply`, {size}", "apply", folder / "model", rows, "--stream")
+    timed(f"`evaluate`, {size}", "evaluate", rows, "--groups", "plan", "--stream")
+    timed(f"`outliers`, {size}", "outliers", rows, "--stream")
+    timed(f"`embed --method pca`, {size}", "embed", rows, "--method", "pca", "--stream")
+
+
+def every_kind(folder, millions):
+    timed, size = partial(show, folder), f"{millions}M rows of every kind"
+    write_survey(rows := folder / "survey", millions)
+    used = "--use", EVERY_KIND, "--text-model", "self"
+    timed(f"`segment`, {size}", "segment", rows, *used, "--stream", output="model")
+    timed(f"`apply`, {size}", "apply", folder / "model", rows, "--stream")
+
+
+def purchases(folder, millions):
+    write_log(log := folder / "log", millions)
+    label = f"`segment --per`, {millions}M lines of {millions / 6:.2g}M customers"
+    show(folder, label, "segment", log, "--per", "customer_id", "--stream")
+
+
+TABLES = {"plain": plain_columns, "kinds": every_kind, "log": purchases}
+
+
+def streaming(tables, millions):
+    for table in tables:
+        with tempfile.TemporaryDirectory() as name:
+            TABLES[table](Path(name), millions)
 
 
 def dask_kmeans():
@@ -106,6 +161,12 @@ def dask_kmeans():
 
 
 def run():
-    with tempfile.TemporaryDirectory() as name:
-        streaming(Path(name))
+    streaming(TABLES, 30)
     dask_kmeans()
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--tables", nargs="+", choices=TABLES, default=TABLES)
+    parser.add_argument("--millions", type=int, default=30)
+    streaming(**vars(parser.parse_args()))
