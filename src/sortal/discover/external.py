@@ -16,12 +16,14 @@ from sortal.table.values.columns import Values
 from sortal.vectors.lda import lda_axes
 
 HOW = "Fitted to these groups on {refits} random halves, centres placed the other rows"
+BY_NEIGHBOURS = "On {refits} random halves, the nearest row of one half placed those of the other"
 
 
 def judge_given(encoder: Encoder, values: Values, labels: Array, k: int, seed: int) -> Judgement:
     """Take a k-means step from the groups, on their discriminant axes, and see if they stay.
 
-    That keeps long groups and slices alike, as long as the columns bear them out.
+    That keeps long groups and slices alike, as long as the columns bear them out. Groups that wind
+    round each other are placed by neighbours, but only across real gaps: those learn any border.
     """
     rows, settings = np.flatnonzero(labels >= 0), Settings(seed)
     values = {column.name: values[column.name][rows] for column in encoder.columns}
@@ -37,5 +39,13 @@ def judge_given(encoder: Encoder, values: Values, labels: Array, k: int, seed: i
         axes = lda_axes(own, means := group_means(own, found), found)
         return nearest_centre(as_points(points[half.rows] @ axes), means @ axes)
 
-    boundaries = Boundaries.of(view.mixed if view else None, values)
-    return Validator(boundaries, settings).judge(labels, k, refit, HOW)
+    def by_neighbours(half: Half) -> Array:
+        own = as_points(np.delete(points, half.rows, axis=0))
+        return np.delete(labels, half.rows)[nearest_centre(as_points(points[half.rows]), own)]
+
+    validator = Validator(Boundaries.of(view.mixed if view else None, values), settings)
+    judged = validator.judge(labels, k, refit, HOW)
+    if judged.verdict != "arbitrary" or validator.boundaries.judge(labels, k)[0] is None:
+        return judged
+    winding = validator.judge(labels, k, by_neighbours, BY_NEIGHBOURS)
+    return winding if winding.verdict == "natural" else judged

@@ -4,6 +4,7 @@ from unittest.mock import Mock
 import numpy as np
 import polars as pl
 import pytest
+from sklearn.datasets import make_circles
 from sklearn.metrics import adjusted_rand_score, silhouette_samples
 from sklearn.preprocessing import scale
 
@@ -49,6 +50,20 @@ def test_random_groups_are_arbitrary_and_scored_against_the_truth(table):
     assert all(each["hard_to_describe"] for each in summary["segments"])
     expected = adjusted_rand_score(table["kind"], table["dice"])
     assert summary["truth"]["adjusted_rand"] == pytest.approx(expected)
+
+
+def test_rings_are_natural_but_the_core_of_one_cloud_is_not():
+    rings, ring = make_circles(600, noise=0.05, factor=0.4, random_state=0)
+    cloud = np.random.default_rng(0).normal(size=(600, 2))
+    assert sortal.evaluate(rings, groups=ring).summary["verdict"] == "natural"
+    assert sortal.evaluate(cloud, groups=np.hypot(*cloud.T) > 1).summary["verdict"] == "arbitrary"
+
+
+def test_the_mean_silhouette_heeds_the_rows_weights(table):
+    weighted = table.with_columns(n=1 + 4 * (pl.col("x") % 1 < 0.3) + 3 * (pl.col("kind") == 2))
+    result = sortal.evaluate(weighted, groups="kind", use="x,y", row_weight="n")
+    expected = np.average(result.rows["silhouette"], weights=weighted["n"])
+    assert result.summary["silhouette"] == pytest.approx(expected)
 
 
 def test_halves_of_one_long_cloud_are_stable():

@@ -17,7 +17,6 @@ from sortal.jobs.common.encoding import encoder_for, in_name_order
 from sortal.jobs.common.groups.columns import (
     KNOWN_CLASSES,
     group_column,
-    group_sizes,
     with_truth,
 )
 from sortal.jobs.common.groups.describe import SampledGroups, describe_groups, subject_of
@@ -33,6 +32,7 @@ from sortal.jobs.evaluate.view import EvaluateView
 from sortal.metrics.silhouette import silhouettes_against
 from sortal.table.blocks.table import Table
 from sortal.table.encoding.encoder import Encoder
+from sortal.table.sampling.weights import RowWeights
 from sortal.table.values.columns import Column, values_of
 from sortal.table.values.names import find
 
@@ -89,10 +89,10 @@ def _result(
         for at, name in enumerate(names_of(groups.descriptions))
     ]
     added = dataset.added_names(["silhouette"])["silhouette"]
-    sums = rows.select([ids.name, added]).total(partial(_sums, ids, added))
-    sizes = group_sizes(rows, ids)
+    read = [ids.name, added, dataset.weights.name] if dataset.weights else [ids.name, added]
+    sums, sizes = rows.select(read).total(partial(_sums, ids, added, dataset.weights))
     for head, total, size in zip(heads, sums, sizes, strict=True):
-        head["silhouette"] = float(total / max(size, 1))
+        head["silhouette"] = float(total / (size or 1))
     natural = judged.natural
     facts, pictures = describe_groups(dataset, rows, ids, groups, heads, natural, notes)
     summary = {
@@ -139,6 +139,8 @@ class _Silhouettes:
         return pl.DataFrame({"silhouette": found.round(4)}).fill_nan(None)
 
 
-def _sums(ids: Column, name: str, block: pl.DataFrame) -> Array:
-    values = block[name].fill_null(0).to_numpy()
-    return np.bincount(positions_in(ids, block) + 1, values, ids.other + 1)[1:]
+def _sums(ids: Column, name: str, weights: RowWeights | None, block: pl.DataFrame) -> Array:
+    """Return each group's total of a column, and its size."""
+    groups, own = positions_in(ids, block) + 1, weights.values(block) if weights else None
+    values = block[name].fill_null(0).to_numpy() * (1 if own is None else own)
+    return np.array([np.bincount(groups, each, ids.other + 1)[1:] for each in (values, own)])
