@@ -79,6 +79,20 @@ def test_a_file_in_pieces_reads_as_it_does_whole(tmp_path, encoding, end):
     assert_frame_equal(open_input(path, ReadOptions(stream=True)).table.collect(), whole)
 
 
+@pytest.mark.parametrize("last", ["", "Average", "east"])
+def test_a_last_row_of_totals_is_left_out_of_a_file_in_pieces_too(tmp_path, last):
+    rng = np.random.default_rng(0)
+    frame = pl.DataFrame({"area": rng.choice(["north", "south"], 3 * ROWS)})
+    frame = frame.with_columns(visits=rng.poisson(9, 3 * ROWS), spend=rng.poisson(80, 3 * ROWS))
+    numbers = frame.drop("area")
+    figures = (numbers.mean() if last else numbers.sum()).row(0)
+    (path := tmp_path / "t.csv").write_text(
+        frame.write_csv() + ",".join(map(str, (last, *figures)))
+    )
+    whole, cut = (open_input(path, ReadOptions(stream=how)).table for how in (False, True))
+    assert len(whole) == len(cut) == frame.height + (last == "east")
+
+
 @pytest.mark.parametrize("writer", ["write_csv", "write_parquet", "write_ndjson"])
 def test_each_format_is_cut_and_rejoined(people, tmp_path, how, writer):
     getattr(people, writer)(path := tmp_path / "t")

@@ -79,7 +79,7 @@ def read_delimited(
         frame = parse(_plain_types(body, layout, signs, reading, blank), blank)
     _check_last_line(data, frame, body, separator, name)
     read_report.plain_decimals += sum(dtype == pl.Float64 for dtype in frame.dtypes)
-    frame = without_margins(frame, layout, read_report, has_end=not reading.has_more)
+    frame = without_margins(frame, layout, read_report, not reading.form, not reading.has_more)
     return _unescaped(frame) if b"'" in data else frame
 
 

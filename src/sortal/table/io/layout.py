@@ -272,7 +272,11 @@ def _count_up(labels: list[str]) -> bool:
 
 
 def without_margins(
-    frame: pl.DataFrame, layout: Layout, read_report: ReadReport, has_end: bool = True
+    frame: pl.DataFrame,
+    layout: Layout,
+    read_report: ReadReport,
+    has_start: bool = True,
+    has_end: bool = True,
 ) -> pl.DataFrame:
     """Drop empty rows, empty nameless columns, repeats of the header, totals and footnotes."""
     frame = frame.drop(name for name in layout.nameless if _empty(frame[name]).all())
@@ -287,7 +291,7 @@ def without_margins(
     if len(totals := subtotal_rows(frame)):
         frame = frame.filter(pl.repeat(True, height, eager=True).scatter(totals, False))
     for _ in range(MAX_TOTAL_ROWS if has_end else 0):
-        if frame.height < 3 or frame.width < 2 or not ends_with_total(frame):
+        if frame.height < 3 or frame.width < 2 or not ends_with_total(frame, has_start):
             break
         frame = frame.head(-1)
     if frame.height < height:

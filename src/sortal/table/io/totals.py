@@ -4,6 +4,7 @@ A label alone is not enough: Total is also a firm, and Average a rating.
 """
 
 import re
+from functools import partial
 from itertools import islice
 
 import numpy as np
@@ -19,6 +20,7 @@ MAX_LABEL_COLUMNS, MAX_SUMMED_COLUMNS = 6, 12
 MIN_SUMMED_ROWS = 5  # with fewer, a figure can be their sum by chance
 MIN_OUTSIZE = 50  # times the largest figure of the data
 SUM_TOLERANCE = 1e-4  # the cells may be rounded
+PIECE_TOLERANCE = 0.1  # between the mean of a file and that of its last piece
 _WORDS = (
     "(?:grand |sub[- ]?|sous[- ]|eind|overall )?(?:totals?|totale|totaal|totalt|totaux)"
     "(?: g[eé]n[eé]ral| geral| generale| complessivo)?"
@@ -146,7 +148,9 @@ def _are_totals(group: pl.DataFrame, sums: _Sums) -> bool:
     return 2 * int(max((above | whole).sum(), (below | whole).sum())) >= len(rows)
 
 
-def ends_with_total(frame: pl.DataFrame) -> bool:
+def ends_with_total(frame: pl.DataFrame, has_start: bool = True) -> bool:
+    """Without its start, the frame is the last piece of a large file."""
+    sums_up = partial(_sums_up, has_start)
     cells = {name: str(cell).strip() for name, cell in frame.row(-1, named=True).items()}
     last = {name: cell for name, cell in cells.items() if not is_blank(cell)}  # "None" is blank
     labels = {name: cell for name, cell in last.items() if not is_figure(cell)}
@@ -159,7 +163,7 @@ def ends_with_total(frame: pl.DataFrame) -> bool:
     if not labels:
         needed = 1 if always_worded else max(2, len(figures) - 1)
         is_long = frame.height > MIN_SUMMED_ROWS
-        misses = (name for name in figures if not _sums_up(frame[name]))
+        misses = (name for name in figures if not sums_up(frame[name]))
         too_many = islice(misses, max(len(figures) - needed, 0), None)
         return is_long and needed <= len(figures) and next(too_many, None) is None
     [(name, label)] = labels.items()
@@ -171,7 +175,7 @@ def ends_with_total(frame: pl.DataFrame) -> bool:
     is_amid_figures = name not in worded and is_filled(above[name].cast(pl.String)).any()
     if is_amid_figures or (re.match(_TOTAL, label) and always_worded - {name}):
         return True
-    return any(_sums_up(frame[figure], is_mean) for figure in figures)
+    return any(sums_up(frame[figure], is_mean) for figure in figures)
 
 
 def _holds_words(cells: pl.Series) -> bool:
@@ -192,12 +196,20 @@ def _readings(cells: pl.Series) -> list[pl.Series]:
     return [cells.cast(pl.Float64)] if cells.dtype.is_numeric() else []
 
 
-def _sums_up(cells: pl.Series, as_mean: bool = False) -> bool:
+def _is_outsized(numbers: pl.Series) -> bool:
+    sizes = numbers.drop_nulls().abs().to_numpy()
+    return len(sizes) > PROBED_ROWS and bool(MIN_OUTSIZE * sizes[:-1].max() < sizes[-1])
+
+
+def _sums_up(has_start: bool, cells: pl.Series, as_mean: bool = False) -> bool:
     """Say whether the last cell is the sum, or the mean, of the others."""
     for way in _readings(cells):
         stated, others = way[-1], way.head(-1).drop_nulls()
         if stated and (others != 0).sum() > 1:
             found = float(others.sum()) / (len(others) if as_mean else 1)
-            if abs(found / stated - 1) < SUM_TOLERANCE:
+            is_estimate = as_mean and not has_start
+            if abs(found / stated - 1) < (PIECE_TOLERANCE if is_estimate else SUM_TOLERANCE):
+                return True
+            if not (has_start or as_mean) and 0 < found / stated < 1 and _is_outsized(way):
                 return True
     return False

@@ -49,9 +49,8 @@ def read_vectors(
             if is_long or SHORTENED in odd:
                 read_report.known[name] = "vector", fault
         elif length and table.schema[name] != SPARSE:
-            pairs = zip(table.blocks, lists.blocks, strict=True)
-            put = partial(_with_vectors, name, length, any(lists.map(_has_sparse)))
-            table = Table.made_by(table.runner, [(put, list(pair)) for pair in pairs])
+            vectors = partial(_as_vectors, name, length, any(lists.map(_has_sparse)))
+            table = table.beside(lists.transform(vectors))
     return table, source
 
 
@@ -191,9 +190,7 @@ def _has_sparse(lists: pl.DataFrame) -> bool:
     return lists.schema["cells"] == SPARSE
 
 
-def _with_vectors(
-    name: str, length: int, is_sparse: bool, block: pl.DataFrame, lists: pl.DataFrame
-) -> pl.DataFrame:
+def _as_vectors(name: str, length: int, is_sparse: bool, lists: pl.DataFrame) -> pl.DataFrame:
     cells = lists["cells"]
     if is_sparse and cells.dtype != SPARSE:  # a block of blank text
         cells = pl.repeat(None, len(cells), dtype=SPARSE, eager=True)
@@ -201,4 +198,4 @@ def _with_vectors(
         if lists["length"].null_count() > cells.null_count():  # empty lists
             cells = lists.select(pl.when(pl.col("length").is_not_null()).then("cells")).to_series()
         cells = cells.list.to_array(length)
-    return block.with_columns(cells.alias(name))
+    return cells.to_frame(name)
