@@ -20,10 +20,8 @@ PART_ROWS = 1_000_000
 VECTOR_LENGTH = 16
 AGREEMENT = pl.Series(["Strongly disagree", "Disagree", "Neutral", "Agree", "Strongly agree"])
 MEDIA = ["Radio", "Video", "Podcasts", "Print", "Search", "Friends"]
-WORDS = pl.Series(
-    "late parcel broken refund price cheap offer helpful staff quick easy website slow login "
-    "password".split()
-)
+COMPLAINTS = "late parcel broken refund price cheap offer helpful staff quick easy site slow login"
+WORDS = pl.Series(COMPLAINTS.split())
 EVERY_KIND = "column_*,plan,likes,trusts,media,comment,embedding"
 
 

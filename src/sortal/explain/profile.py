@@ -205,7 +205,7 @@ def _add_up(
 
 def _edges(values: Array, count: int) -> Array:
     known = np.sort(values[~np.isnan(values)])
-    if len(distinct := np.unique(known)) <= count:
+    if len(distinct := known[np.diff(known, prepend=-np.inf) > 0]) <= count:
         return distinct
     cuts, times = np.unique(
         known[np.linspace(0, len(known) - 1, count).astype(int)], return_counts=True

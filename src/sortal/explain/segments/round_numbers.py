@@ -7,6 +7,7 @@ from sortal.table.values.columns import Column
 
 GRIDS = (8, 24, 80)  # parts to cut the rows into; the finer, the less round a cut can be
 WIDEST_GAPS = 8
+DIGITS, STEP_SIZES = 12, np.array([[10], [5], [2]])  # the steps tried, from the roundest
 
 
 def round_cuts(column: Column, values: Array) -> tuple[Array, Array]:
@@ -19,13 +20,19 @@ def round_cuts(column: Column, values: Array) -> tuple[Array, Array]:
         marks = np.unique(known[np.linspace(0, len(known) - 1, parts + 1).astype(int)])
         lows, highs = marks[:-1], marks[1:]
         if grade == 1:  # a gap between groups is the best place of all for a cut
-            gaps = np.argsort(np.diff(known))[-WIDEST_GAPS:]
-            gaps = gaps[known[gaps] < known[gaps + 1]]
+            gaps = _widest(np.diff(known))
             lows, highs = np.r_[lows, known[gaps]], np.r_[highs, known[gaps + 1]]
         for cut in _roundest(column, lows, highs):
             grades.setdefault(float(cut), grade)
     cuts = sorted(grades)
     return np.array(cuts), np.array([grades[cut] for cut in cuts])
+
+
+def _widest(steps: Array) -> Array:
+    """Return the places of the widest steps; of equal ones, the last."""
+    least = np.partition(steps, -WIDEST_GAPS)[-WIDEST_GAPS] if len(steps) > WIDEST_GAPS else 0
+    wide = np.flatnonzero((steps >= least) & (steps > 0))
+    return wide[np.argsort(steps[wide], kind="stable")[-WIDEST_GAPS:]]
 
 
 def _roundest(column: Column, lows: Array, highs: Array) -> Array:
@@ -38,9 +45,8 @@ def _roundest(column: Column, lows: Array, highs: Array) -> Array:
         options = np.array([np.floor(highs / step) * step for step in (6, 1, 0.25)])
     else:
         powers = np.floor(np.log10(np.maximum(np.abs(lows), np.abs(highs))))
-        steps = np.array(
-            [size * 10.0 ** (powers - down) for down in range(12) for size in (10, 5, 2)]
-        )
+        steps = STEP_SIZES * (10.0 ** (powers - np.arange(DIGITS)[:, None]))[:, None]
+        steps = steps.reshape(DIGITS * len(STEP_SIZES), len(lows))
         options = np.ceil(lows / steps - 1e-9) * steps
         fits = options < highs - 1e-9 * steps
         chosen = options[fits.argmax(axis=0), np.arange(len(lows))][fits.any(axis=0)]

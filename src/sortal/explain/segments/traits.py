@@ -45,6 +45,22 @@ class ColumnTraits:
     k: int
 
     def __getitem__(self, segment: int) -> Trait:
+        return self._traits[segment]
+
+    @cached_property
+    def _traits(self) -> list[Trait]:
+        return list(map(self._trait, range(self.k)))
+
+    @cached_property
+    def _landmarks(self) -> list[float]:
+        return self.histogram.overall.quantiles(0, 0, MIDDLE[0], 0.5, MIDDLE[1])
+
+    @cached_property
+    def _zero(self) -> Array:
+        overall = self.histogram.overall
+        return np.isclose(overall.sums[0], 0) & (overall.counts[0] > 0)
+
+    def _trait(self, segment: int) -> Trait:
         column = self.histogram.column
         if column.is_category:
             return _level_trait(self.histogram, segment)
@@ -89,7 +105,7 @@ class ColumnTraits:
         below, above = gaps.max(), -gaps.min()
         known = inside.sum() * min(outside.sum() / FEW_KNOWN, 1)
         places, first, last = np.arange(len(gaps) + 1), gaps.argmin(), gaps.argmax()
-        least, lower, usual, upper = histogram.overall.quantiles(0, 0, MIDDLE[0], 0.5, MIDDLE[1])
+        least, lower, usual, upper = self._landmarks
 
         def trait(way: Way, strength: float, bins: Array, degree: Degree = "plain") -> Trait:
             bins = bins & (places < len(gaps))
@@ -99,7 +115,7 @@ class ColumnTraits:
         if min(below, above) > max(below, above) / 2 and first < last:
             way: Way = "low" if median < lower else "high" if median > upper else "mid"
             return trait(way, 0.8 * (below + above), (first < places) & (places <= last), "fairly")
-        zero = np.isclose(histogram.overall.sums[0], 0) & (histogram.overall.counts[0] > 0)
+        zero = self._zero
         if least == 0 and below > above and (none := inside @ zero[:-1]) >= NEARLY_ALL:
             degree: Degree = "plain" if none >= NONE else "fairly"
             return trait("none", none - outside @ zero[:-1], zero, degree)

@@ -157,7 +157,10 @@ def _stems(texts: Array, pairs_clusters: bool) -> pl.Series:
     if not pairs_clusters:
         plain = cells.fill_null("").str.to_lowercase().str.replace_all(UNPAIRED_PRIVATE, " ")
         return plain.str.extract_all(UNPAIRED_WORD).list.eval(stem)
-    rows = words_in(cells).list.eval(stem).to_frame().with_row_index("row")
+    words = words_in(cells).list.eval(stem)
+    if cells.str.len_bytes().sum() == cells.str.len_chars().sum():  # ASCII has no clusters
+        return words
+    rows = words.to_frame().with_row_index("row")
     # A Chinese character means something by itself. The other clusters are only sounds.
     pairs = cluster_runs(cells, [2]).filter(~pl.col("phrase").str.contains(r"\p{Han}"))
     pairs = pairs.group_by("row").agg("phrase")
