@@ -17,6 +17,7 @@ from sortal.jobs.registry import JOBS
 from sortal.jobs.studio.columns import with_role
 from sortal.jobs.studio.desk import Desk
 from sortal.jobs.studio.recipe import POWERSHELL, RecipeStep, commands, python
+from sortal.jobs.studio.review import outliers_step, ranked
 
 EDITS = (
     {"rename": {"2": 'It\'s -o "$HOME"'}},
@@ -205,6 +206,14 @@ def test_a_logs_customers_get_numbers_for_labels_that_outlast_the_logs_settings(
     assert by_python([labelling.step()]).rows["predicted"].equals(predicted.rows["predicted"])
     with pytest.raises(sortal.InputError, match="other sort"):
         labelling.begin("worth", ["low", "top"])
+
+
+def test_a_kind_for_a_logs_customers_does_not_stop_its_outliers(desk):
+    tidy_log().write_csv("log.csv")
+    work = desk.open("log.csv")
+    adopt(work, work.plan.with_options(per="customer", kind={"orders": "category"}))
+    again = by_python([awaited(outliers_step, work)])
+    assert awaited(ranked, work).result.rows.equals(again.rows)
 
 
 def test_labelling_ends_when_no_row_is_blank_and_pins_the_rows(desk):

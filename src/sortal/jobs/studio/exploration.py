@@ -56,6 +56,13 @@ class Exploration:
         }
         return plan.options | files
 
+    def for_other_jobs(self, plan: Plan) -> tuple[Dataset, Options]:
+        """The table and the options to read it by, less the kinds of a log's customers' columns."""
+        dataset = self.dataset(plan)
+        kinds = {name: own for name, own in dataset.kinds.items() if name in dataset.table.schema}
+        read = Plan(self.options(plan)).with_options(kind=kinds)
+        return dataset.with_kinds(kinds), read.reading | read.only("dictionary")
+
     def rows(self, plan: Plan) -> Dataset:
         """The rows to segment, with their roles."""
         plan = _without_search(plan)
@@ -174,10 +181,9 @@ class Exploration:
 
     def _stage(self, plan: Plan) -> EditStage:
         if not plan.edits:
-            found = None if plan.result else self._found(plan)
-            is_sampled = found and is_large(found.search.dataset)
-            result = found_on_sample(found) if found and is_sampled else self._unedited(plan)
-            return self._mapped(plan, result)
+            if plan.result or not is_large((found := self._found(plan)).search.dataset):
+                return self._mapped(plan, self._unedited(plan))
+            return self._mapped(plan, found_on_sample(found))
         before, changes = self.stage(replace(plan, edits=plan.edits[:-1])), plan.edits[-1]
         if not _moves_rows(changes):
             return replace(before, result=_reworded(before.result, changes))

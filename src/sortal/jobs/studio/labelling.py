@@ -58,7 +58,7 @@ class Labelling:
         if target is None:
             return work.rows(plan) if "per" in plan.options else work.dataset(plan)
         if not (name := self._round_of(target)["customers"]):
-            return work.dataset(plan)
+            return work.for_other_jobs(plan)[0]
         return work.tasks.get(READ, name, partial(open_dataset, work.workspace.own_file(name)))
 
     def begin(self, target: str, classes: list[str] | None) -> None:
@@ -181,9 +181,8 @@ class Labelling:
         workspace, customers = self.work.workspace, self.round["customers"]
         options = self._options(self.target) | {"task": self._task(self.target)}
         options["labels"] = str(workspace.folder / self.round["sheet"])
-        if customers:
-            return RecipeStep("learn", (workspace.own_file(customers),), options)
-        return RecipeStep("learn", (workspace.data,), self.work.plan.reading | options)
+        data = workspace.own_file(customers) if customers else workspace.data
+        return RecipeStep("learn", (data,), options)
 
     def _round_of(self, target: str) -> LabelRound:
         return self.work.workspace.state["labels"][target]
@@ -196,7 +195,7 @@ class Labelling:
         return "category" if self._round_of(target)["classes"] else "number"
 
     def _to_fit(self) -> object:
-        return self.work.plan.reading, self._options(self.target), self.labels
+        return self._options(self.target), self.labels
 
     def _waiting(self) -> list[Offer]:
         return [own for own in self.round["offers"] if not own["is_answered"]]
@@ -206,7 +205,9 @@ class Labelling:
         names = set(self.rows(target).table.schema) - {target}
         roles = self.work.plan.only("use", "ignore")
         others = {role: [own for own in given if own in names] for role, given in roles.items()}
-        return {"target": target} | {role: names for role, names in others.items() if names}
+        options: Options = {"target": target} | {role: own for role, own in others.items() if own}
+        is_own_file = self._round_of(target)["customers"]
+        return options if is_own_file else self.work.for_other_jobs(self.work.plan)[1] | options
 
     def _learn(self, target: str) -> Result[LearnSummary]:
         task, options = self._task(target), self._options(target)

@@ -34,15 +34,14 @@ def outliers_step(work: Exploration) -> RecipeStep:
         schema = work.dataset(plan).table.schema  # it lacks a question's options
         aside = [own for own in (*aside, *plan.only("row_weight").values()) if own in schema]
         options |= {"ignore": aside} if aside else {}
-        options |= {name: own for name, own in work.options(plan).items() if name == "dictionary"}
-    return RecipeStep("outliers", (work.workspace.data,), plan.reading | options)
+    return RecipeStep("outliers", (work.workspace.data,), work.for_other_jobs(plan)[1] | options)
 
 
 def ranked(work: Exploration) -> RankedRows:
     plan, step = work.plan, outliers_step(work)
 
     def rank() -> RankedRows:
-        result = outliers(work.dataset(plan), **step.options)
+        result = outliers(work.for_other_jobs(plan)[0], **step.options)
         names = work.dataset(plan).added_names(SHOWN)
         added = (
             result.table.select(names.values())

@@ -22,7 +22,11 @@ def show(visit: Visit) -> Context:
         rows = work.rows(plan)
         roles = listed_roles(rows)
     except InputError as error:  # the remedy is among the columns, so they are still listed
-        rows, problem = lines.assessed(lines.kinds), question(str(error), plan, lines.table.schema)
+        problem, table = (
+            question(str(error), plan, lines.table.schema),
+            work.for_other_jobs(plan)[0],
+        )
+        rows = table.assessed(table.kinds)
         roles = [Role(own.column, False, own.reason) for own in rows.columns]
     page, footer = visit.page(len(roles), PAGE_COLUMNS), rows.footer([])
     names = {*lines.table.schema, *rows.table.schema}
