@@ -166,3 +166,8 @@ def test_a_customer_keeps_the_region_na():
 def test_two_tenures_are_described_only_where_they_differ(window, count):
     roles = with_one_tenure(rolled_up(LOG, window)[0].with_roles()).roles
     assert sum("tenure" in column.name for column in roles.described) == count
+
+
+def test_several_currencies_are_the_first_note():
+    log = LOG.with_columns(currency=pl.Series(["USD", "JPY"]).gather(LOG["order_id"] % 2))
+    assert rolled_up(log)[0].footer([])["notes"][0].startswith("currency varies")

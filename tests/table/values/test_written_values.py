@@ -171,6 +171,8 @@ def test_a_model_keeps_the_century_that_it_was_fitted_with(opened, last_years, y
         ("a", ["dez/25", "fev/24"], {}, date(2025, 12, 1)),
         ("a", ["2024年3月"], {}, date(2024, 3, 1)),
         ("a", ["Mar 20", "Mar 21", "Apr 12"], {}, "Mar 20"),
+        ("a", ["Gen-10", "Gen-11"], {}, "Gen-10"),
+        ("a", [200101, 200102], {}, 200101),
         ("a", ["Mar-01", "Jul-15", "Dec-31"], {}, "Mar-01"),
         ("a", ["17/10/2025 à 12h26"], {}, datetime(2025, 10, 17, 12, 26)),
         ("a", ["Mar 5, 2024 at 8:20 PM PST"], {}, datetime(2024, 3, 6, 4, 20, tzinfo=UTC)),

@@ -104,7 +104,7 @@ class _Readers:
             return None
         if kind != "date" and (counted := self._as_numbers(probe)):
             return counted
-        are_labels = codes.are_digit_pairs(name, cells) or codes.are_days_of_a_year(cells)
+        are_labels = codes.are_digit_pairs(name, cells) or codes.are_yearless(cells)
         if kind not in (None, "date") or (not kind and are_labels):
             return None
         if self._share(dates.times_of_day, cells) == 1:

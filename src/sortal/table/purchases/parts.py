@@ -72,6 +72,7 @@ ORDER_TOTAL = (
     rf"(?!.*(\bline|item|product))(.* )?({_ORDERS}|grand|cart|bill)( .*)?|(bestell|rechnungs)\w+"
 )
 REFUNDED = "((order|total) )?(refund(ed)? (amount|total|value)|(amount|total) refunded|refunded)"
+CURRENCY = "((order|payment|transaction) )?(currency|ccy|wahrung|devise|moneda|valuta)( code)?"
 LINE_MONEY = rf"(?!total ({_PRICES})$).*(\bline|item|product|unit|{_PRICES}).*"
 UNIT_MONEY = rf"{_NO_SUM}.*({_PRICES}|\b(unit|each|per|cost)\b).*"
 UNIT_VALUE = "(.* )?(each|unit cost|cost per unit|list price|msrp|rrp)"

@@ -23,6 +23,7 @@ _CONTACT = r"^(?:\S+@\S+\.\w+|https?://\S+|\+?\(?\d[\d\s().-]{7,}\d|[0-9a-fA-F-]
 _FIGURE = r"[-−+(]?\s?\p{Sc}?\s?[-−]?\d[\d.,'’ ]*(?::\d\d){0,2}\)? ?[^\d\s]{0,10} ?"
 _SECOND_FIGURE = rf"(?:[-–±/(]|to|out of) ?{_FIGURE}"
 _LOOKS_NUMERIC = rf"^(?:[<>~≈≤≥]=?|[A-Z]{{3}}|ca\.)?\s?{_FIGURE}(?:{_SECOND_FIGURE})?$"
+_STARTS_WITH_GIVEN_NAME = "(.* )?(first|given|fore) ?name|full name|(member|patient)( name)?"
 CARD_NUMBER = 1e14  # no amount is written out with this many digits
 SHARED_PREFIX = 1.1  # keys of one series are within this factor of each other
 MIN_CODE = 10_000  # shorter numbers are too often years and measurements to be told from codes
@@ -192,8 +193,10 @@ def holding_given_names(rows: pl.DataFrame, guesses: dict[str, tuple[str, str]])
 
     That column knows the names of its country, as no list of ours could.
     """
-    firsts = [name for name in guesses if name_hints.means(name, "(.* )?(first|given|fore) ?name")]
-    given = {level_key(text) for name in firsts for text in count_spellings(rows[name]) if text}
+    keys = (name for name, (kind, _) in guesses.items() if kind == "identifier")
+    firsts = (name for name in keys if name_hints.means(name, _STARTS_WITH_GIVEN_NAME))
+    texts = (text for name in firsts for text in count_spellings(rows[name]) if text)
+    given = {word for text in texts for word in text.casefold().split()[:1]}
     for name, (kind, _) in guesses.items() if given else ():
         if kind == "category" and not people.names_things(name):
             levels = {level_key(text) for text in count_spellings(rows[name]) if text} - BLANKS

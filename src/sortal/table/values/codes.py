@@ -112,13 +112,13 @@ def are_digit_pairs(name: str, cells: Collection[str]) -> bool:
     return bool(is_code) and "date" not in name.lower() and any(map(_PAIRS.fullmatch, cells))
 
 
-def are_days_of_a_year(cells: Collection[str]) -> bool:
-    """Say whether cells such as Mar 20 hold a day, and not a year as Mar-20 mostly does."""
+def are_yearless(cells: Collection[str]) -> bool:
+    """Say whether cells such as Mar 20 hold a day or a label, and not a year."""
     found = [own for cell in cells if (own := _MONTH_AND_NUMBER.fullmatch(cell.strip()))]
-    numbers = {int(own[3]) for own in found}
-    if not numbers or not numbers <= set(range(1, 32)):
-        return False
-    is_a_season = found[0][2] == " " and len({own[1] for own in found}) < MIN_MONTHS
+    months, numbers = {own[1].lower() for own in found}, {int(own[3]) for own in found}
+    if len(months) < 2 or not numbers <= set(range(1, 32)):
+        return len(months) == 1  # Gen-10, Gen-11 are no Januaries
+    is_a_season = found[0][2] == " " and len(months) < MIN_MONTHS
     return is_a_season or (min(numbers) < 10 and max(numbers) >= 28)
 
 

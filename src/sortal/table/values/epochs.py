@@ -39,7 +39,7 @@ def epoch_of(name: str, cells: pl.Series, is_told: bool) -> str | None:
     counts = counts[np.isfinite(counts) & (counts != 0)]
     if not len(counts) or (np.abs(counts).max() < MIN_COUNT and not is_told):
         return None
-    if _are_months(counts) and (is_told or (np.ptp(counts) > 0 and _may_be_months(name))):
+    if _are_months(counts) and (is_told or _may_be_months(name, counts)):
         return MONTH_DIGITS
     are_recent = RECENT_SERIALS[0] <= counts.min() and counts.max() <= RECENT_SERIALS[1]
     is_date = is_told or meanings.names_a_date(name)
@@ -65,8 +65,10 @@ def _are_months(counts: Array) -> bool:
     return bool((_within(years, (1950, 2100)) & _within(months, (1, 12)) & (months % 1 == 0)).all())
 
 
-def _may_be_months(name: str) -> bool:
-    return not meanings.names_a_quantity(name) and not names_a_code(name)
+def _may_be_months(name: str, counts: Array) -> bool:
+    """A few keys, such as 200101 to 200109, look the same but never repeat."""
+    is_shown = 1 < len(np.unique(counts)) < len(counts) or meanings.names_a_month(name)
+    return is_shown and not meanings.names_a_quantity(name) and not names_a_code(name)
 
 
 def count_for(day: date, kind: str) -> int:

@@ -80,6 +80,10 @@ def names_an_event(name: str) -> bool:
     return _mentions(name, _TURNS) and not names_a_quantity(name) and not names_a_code(name)
 
 
+def names_a_month(name: str) -> bool:
+    return _mentions(name, r"\w*month|mth|yyyymm|period\w?|monat|mois|mes") or names_a_date(name)
+
+
 def names_a_birth(name: str) -> bool:
     return _mentions(name, _BIRTHS)
 

@@ -48,6 +48,7 @@ def from_a_survey_tool(names: Sequence[str]) -> bool:
     return (is_form and asks) or any(calls(name, numbers) for name in names)
 
 
+@lru_cache(maxsize=1 << 14)
 def names_a_person(name: str) -> bool:
     """A person's name or number: private however few distinct values there are."""
     pattern = (
@@ -57,7 +58,7 @@ def names_a_person(name: str) -> bool:
         r"|(your )?initials|emergency contact|(house|flat|apartment) (no|number)"
         r"|(.* )?address ?(line ?)?\d"
     )
-    return means(name, pattern) or means(name.rpartition(HEADER_JOINT)[2], pattern)
+    return any(means(own, pattern) for own in {name, name.rpartition(HEADER_JOINT)[2]})
 
 
 def names_a_secret(name: str) -> bool:

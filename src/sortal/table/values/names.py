@@ -32,6 +32,8 @@ def spaced(name: str) -> str:
 
 
 def unaccented(text: str) -> str:
+    if text.isascii():
+        return text
     letters = unicodedata.normalize("NFKD", text)
     return "".join(letter for letter in letters if not unicodedata.combining(letter))
 

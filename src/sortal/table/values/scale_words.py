@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection
+from functools import lru_cache
 from typing import NamedTuple
 
 from sortal.table.values.bands import band_order
@@ -110,14 +111,19 @@ def without_number(answer: str) -> str:
 def order_of(answers: Collection[str], min_points: int = MIN_POINTS) -> Order | None:
     """Return the order of some answers, all of which must be on one scale."""
     texts = {answer: plain(answer) for answer in answers}
-    distinct = set(texts.values())
+    distinct = frozenset(texts.values())
     if not min_points <= len(distinct) <= 2 * MAX_POINTS:
         return None
-    readers = _as_marks, _by_numbers, _in_words, _as_bands
-    found = next(filter(None, (reader(distinct) for reader in readers)), None)
+    found = _plain_order(distinct)
     if not found or not min_points <= len(set(found.grades.values())) <= MAX_POINTS:
         return None
     return Order(found.family, {answer: found.grades[text] for answer, text in texts.items()})
+
+
+@lru_cache(maxsize=256)  # many columns of a table have the same answers
+def _plain_order(texts: frozenset[str]) -> Order | None:
+    readers = _as_marks, _by_numbers, _in_words, _as_bands
+    return next(filter(None, (reader(set(texts)) for reader in readers)), None)
 
 
 def _in_words(texts: set[str]) -> Order | None:
