@@ -1,14 +1,17 @@
-"""Every job beside its alternative, through the command and through Python, on tables of 12 shapes.
+"""Every job beside its alternative, through the command and through Python.
 
-`python -m benchmarks.jobs [--jobs ...] [--rows ...] [--shapes ...]` runs a part. All of it takes
-about 90 minutes. A cell gives sortal's seconds, and how many times as long the alternative took.
+`python -m benchmarks.jobs` takes about five minutes. It leaves out `--jobs segment per`, whose
+alternatives are slow, and `--tables 500:2+10 2000000:280+20` gives other rows:numbers+categories.
+A cell has sortal's seconds, and how many times as long the alternative took.
 """
 
 import argparse
+import re
 import subprocess
 import sys
 import tempfile
 import time
+from contextlib import chdir
 from functools import partial
 from pathlib import Path
 
@@ -17,9 +20,8 @@ import polars as pl
 
 import sortal
 from benchmarks import alternatives
-from benchmarks.timing import SORTAL, best_time
+from benchmarks.timing import SORTAL
 
-ROOT = Path(__file__).parent.parent
 OPTIONS = {
     "segment": {},
     "apply": {},
@@ -31,10 +33,10 @@ OPTIONS = {
     "trial": {"groups": "group", "arm": "arm", "outcome": "churned"},
     "per": {"per": "customer_id"},
 }
-ROWS = (500, 50_000, 2_000_000)
-SHAPES = {"10+2": (10, 2), "2+10": (2, 10), "280+20": (280, 20), "20+280": (20, 280)}
+USUAL_JOBS = [job for job in OPTIONS if job not in ("segment", "per")]
+USUAL_TABLES = ["50000:10+2", "50000:280+20", "1000000:10+2"]
 MAX_CSV_CELLS = 50_000_000  # a larger table comes as Parquet
-QUICK = 3  # seconds; a longer run is not repeated
+QUICK = 1.5  # seconds; a longer run is not repeated
 MAX_LABELS = 2_000
 PATIENCE, MIN_WAIT = 1.5, 60  # the alternative is stopped at this many times sortal's, or seconds
 WORDS = pl.Series(["red", "green", "blue", "amber", "violet", "grey", "black", "white"])
@@ -90,77 +92,84 @@ def own_command(job, file):
     return [SORTAL, *start, file, *flags, "-o", "out", "--force", "--quiet"]
 
 
-def time_in_python(who, job, file):
-    """Print the seconds for a pandas table that is at hand, once the libraries are loaded."""
-    work = getattr(alternatives, job)
-    if who == "sortal":
-        work = partial(getattr(sortal, job.replace("per", "segment")), **own_options(job))
-        work = partial(work, "model") if job == "apply" else work
-    table = alternatives.read(file)
-    work(table.head(400))
-    print(best_time(partial(work, table), 2)[0])
-
-
-def seconds(words, folder, limit=None, prints_them=False):
-    """Return a program's time, or None if it passes the limit or runs out of memory."""
-    run = partial(subprocess.run, words, cwd=folder, timeout=limit, capture_output=True, text=True)
+def seconds(work):
+    """Return the best of a few runs, or None if a program passes its limit or is killed."""
+    times = []
+    time.sleep(0.2)  # the last contender's threads may still be spinning
     try:
-        start, done = time.perf_counter(), run()
+        while len(times) < 5 and sum(times) < QUICK:
+            start = time.perf_counter()
+            work()
+            times.append(time.perf_counter() - start)
     except subprocess.TimeoutExpired:
         return None
-    taken = time.perf_counter() - start
-    if done.returncode and (limit is None or done.returncode > 0):
-        raise SystemExit(done.stderr)
-    if done.returncode:
+    except subprocess.CalledProcessError as error:
+        if error.returncode > 0:
+            raise SystemExit(error.stderr) from None
         return None
-    if prints_them:
-        return float(done.stdout)
-    return min(taken, best_time(run, 1)[0]) if taken < QUICK else taken
+    return min(times)
 
 
-def cell(own_words, their_words, folder, **how):
-    start = time.perf_counter()
-    own = seconds(own_words, folder, **how)
-    limit = max(PATIENCE * (time.perf_counter() - start), MIN_WAIT)
-    theirs = seconds(their_words, folder, limit, **how)
-    return f"{own:.3g} s, " + ("unfinished" if theirs is None else f"{theirs / own:.2g}×")
+def cell(own, theirs):
+    return f"{own:.2g} ({'–' if theirs is None else f'{theirs / own:.2g}×'})"
 
 
-def compare(jobs, table, label, folder):
+def as_commands(job, file):
+    run = partial(subprocess.run, check=True, capture_output=True, text=True)
+    own = seconds(partial(run, own_command(job, file)))
+    script = [sys.executable, alternatives.__file__, job, file, f"peer-{file}"]
+    return cell(own, seconds(partial(run, script, timeout=max(PATIENCE * own, MIN_WAIT))))
+
+
+def in_python(job, table):
+    """The pandas table is at hand, and a first small run has loaded the libraries."""
+    own = partial(getattr(sortal, job.replace("per", "segment")), **own_options(job))
+    contenders = partial(own, "model") if job == "apply" else own, getattr(alternatives, job)
+    for work in contenders:
+        work(table.head(400))
+    return cell(*(seconds(partial(work, table)) for work in contenders))
+
+
+def compare(jobs, table, label):
+    """Print a line for the commands and, unless the table is too large for pandas, for Python."""
     file = "table.csv" if table.height * table.width < MAX_CSV_CELLS else "table.parquet"
-    (table.write_csv if file.endswith("csv") else table.write_parquet)(folder / file)
+    (table.write_csv if file.endswith("csv") else table.write_parquet)(file)
     if "apply" in jobs:
         some = table.head(20_000)
-        sortal.segment(some, 5, output=folder / "model", force=True, **own_options("segment"))
-        alternatives.save_model(some.to_pandas(), folder / "peer.pickle")
+        sortal.segment(some, 5, output="model", force=True, **own_options("segment"))
+        alternatives.save_model(some.to_pandas(), Path("peer.pickle"))
     del table
-    inside = f"import sys; sys.path[0] = {str(ROOT)!r}; from benchmarks import jobs; "
-    inside = [sys.executable, "-c", inside + "jobs.time_in_python(*sys.argv[1:])"]
-    for job in jobs:
-        script = [sys.executable, alternatives.__file__, job, file, f"peer-{file}"]
-        cells = [cell(own_command(job, file), script, folder), ""]
-        if file.endswith("csv"):  # the largest tables are not ones to hold in pandas
-            calls = ([*inside, who, job, file] for who in ("sortal", "peer"))
-            cells[1] = cell(*calls, folder, prints_them=True)
-        print("|", " | ".join([job, label, *cells]), "|", flush=True)
+    line(label, "command", *(as_commands(job, file) for job in jobs))
+    if file.endswith("csv"):
+        table = alternatives.read(file)
+        line(label, "Python", *(in_python(job, table) for job in jobs))
+
+
+def line(*cells):
+    print("|", " | ".join(cells), "|", flush=True)
+
+
+def heading(jobs):
+    line("Table", "Through", *(f"`{job}`" for job in jobs))
+    print("|---" * (len(jobs) + 2) + "|")
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--jobs", nargs="+", choices=OPTIONS, default=OPTIONS)
-    parser.add_argument("--rows", nargs="+", type=int, default=ROWS)
-    parser.add_argument("--shapes", nargs="+", choices=SHAPES, default=SHAPES)
+    parser.add_argument("--jobs", nargs="+", choices=OPTIONS, default=USUAL_JOBS)
+    parser.add_argument("--tables", nargs="+", default=USUAL_TABLES)
     parser.add_argument("--seed", type=int, default=0)
     given = parser.parse_args()
-    print("| Job | Rows × numbers+categories | Command | Python |\n|---|---|---|---|")
-    with tempfile.TemporaryDirectory() as name:
-        for rows in given.rows:
-            if "per" in given.jobs:
-                compare(["per"], log(rows, given.seed), f"{rows:,} lines", Path(name))
-            jobs = [job for job in given.jobs if job != "per"]
-            for shape in given.shapes if jobs else ():
-                label = f"{rows:,} × {shape}"
-                compare(jobs, customers(rows, *SHAPES[shape], given.seed), label, Path(name))
+    shapes = [list(map(int, re.split("[:+]", table))) for table in given.tables]
+    with tempfile.TemporaryDirectory() as folder, chdir(folder):
+        if jobs := [job for job in given.jobs if job != "per"]:
+            heading(jobs)
+            for shape in shapes:
+                compare(jobs, customers(*shape, given.seed), "{:,} × {}+{}".format(*shape))
+        if "per" in given.jobs:
+            heading(["per"])
+            for rows in sorted({shape[0] for shape in shapes}):
+                compare(["per"], log(rows, given.seed), f"{rows:,} lines")
 
 
 if __name__ == "__main__":

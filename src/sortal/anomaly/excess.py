@@ -18,10 +18,8 @@ SIMULATED_ROWS, MAX_SIMULATIONS = 4_000, 12
 MAX_COLUMNS, MIN_ROWS_A_COLUMN = 64, 5
 SCATTER_DOF, SCATTER_STEPS = 4, 5  # of the t weights that make the covariance robust
 HEAVY_DOFS = (9, 5, 3)
-SKEW_ROWS, MAX_SKEW = (
-    1_000,
-    0.5,
-)  # in standard errors; about their own centre, symmetric rows have less
+SKEW_ROWS = 1_000
+MAX_SKEW = 0.5  # in standard errors; about their own centre, symmetric rows have less
 
 
 def joint_excess(points: Array, rng: np.random.Generator) -> float:

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -12,9 +13,10 @@ from sortal.anomaly.knn_distance import KNNDistance
 from sortal.anomaly.threshold import MAX_WITHOUT_GAP, threshold_for
 from sortal.cluster import t_mixture
 from sortal.compute.runtime.arrays import Array, distinct_rows
+from sortal.compute.runtime.parallel import map_blocks
+from sortal.detection.mixtures import Narrowed
 from sortal.discover.base.types import Settings
 from sortal.features.unclipped import FIT_ROWS, gaussianising_encoder
-from sortal.model.assigners import Mixture
 from sortal.model.outliers import BAR, DensityScorer, Detector, InlierModel, OutlierModel, Scorer
 from sortal.table.encoding.encoder import Curve, Encoder
 from sortal.table.encoding.scaling import RANGE
@@ -55,10 +57,10 @@ def detectors_for(
         k = min(NEIGHBOURS, len(rows) // 4 + 2)
         scorers.append(KNNDistance(rows[np.sort(distinct_rows(rows)[0])], k))
     if method in ("auto", "distribution"):
-        scorers.append(_fit_density(matrix[:FIT_ROWS], COMPONENTS, rng))
-    if method == "auto":
-        scorers.append(_fit_density(matrix[:FIT_ROWS], 1, rng))
-    return tuple(_scaled(scorer, matrix[: 2 * FIT_ROWS]) for scorer in scorers)
+        scorers.append(density := _fit_density(matrix[:FIT_ROWS], COMPONENTS, rng))
+        if method == "auto" and len(density.mixture.means) > 1:
+            scorers.append(_fit_density(matrix[:FIT_ROWS], 1, rng))
+    return tuple(map_blocks(partial(_scaled, matrix[: 2 * FIT_ROWS]), scorers))
 
 
 def _range_scales(encoder: Encoder, matrix: Array) -> Array:
@@ -75,7 +77,7 @@ def _range_scales(encoder: Encoder, matrix: Array) -> Array:
     return scales
 
 
-def _scaled(scorer: Scorer, matrix: Array) -> Detector:
+def _scaled(matrix: Array, scorer: Scorer) -> Detector:
     scores = scorer.scores(matrix)
     median, high = np.quantile(scores, [0.5, 0.9])
     return Detector(scorer, float(median), float(max(high - median, scores.std() / 4, 1e-9)))
@@ -83,7 +85,7 @@ def _scaled(scorer: Scorer, matrix: Array) -> Detector:
 
 def distance_limits_of(inliers: InlierModel, values: Values) -> tuple[float, float]:
     """Return the Mahalanobis distance that one row in ten exceeds, and an outlier's least."""
-    return _limits(inliers.mahalanobis(inliers.encoder.encode(values)))
+    return _limits(inliers.distances(values))
 
 
 def _limits(distances: Array) -> tuple[float, float]:
@@ -102,7 +104,7 @@ def threshold_of(model: OutlierModel, values: Values, scores: Array) -> float:
         or any(column.is_embedded for column in model.columns)
     ):
         return threshold
-    distances = inliers.mahalanobis(inliers.encoder.encode(model.filled(values)))
+    distances = inliers.distances(values)
     order = np.argsort(-scores, kind="stable")
     is_far = distances[order] > _limits(distances)[1]
     if model.method == "neighbours":
@@ -130,13 +132,12 @@ def unusual_share(model: OutlierModel, values: Values, scores: Array, settings: 
 
 
 def _fit_density(matrix: Array, max_components: int, rng: np.random.Generator) -> DensityScorer:
-    count, width = matrix.shape
     jittered = matrix + JITTER * rng.normal(size=matrix.shape)
-    rows = t_mixture.MixedData.numeric(jittered)
+    narrowed = Narrowed.of(t_mixture.MixedData.numeric(jittered))
+    count, width = narrowed.rows.numbers.shape
     start = min(max_components, count // (10 * width) + 1)
-    fitted = t_mixture.select_components(rows, start, rng, MIN_COMPONENT_SHARE * count).components
-    parameters = fitted.means, fitted.precision_cholesky, fitted.log_peaks(count), fitted.dof
-    return DensityScorer(Mixture.from_parameters(*parameters))
+    fit = t_mixture.select_components(narrowed.rows, start, rng, MIN_COMPONENT_SHARE * count)
+    return DensityScorer(narrowed.mixture(fit.components))
 
 
 def fit_inlier_model(
@@ -158,14 +159,17 @@ def _fitted(columns: list[Column], values: Values, settings: Settings) -> Inlier
     if not (found := gaussianising_encoder(columns, values)):
         return None
     encoder, prepared = found
-    rows = prepared.rows
+    rows = (narrowed := Narrowed.of(prepared.rows)).rows
     start = min(INLIER_COMPONENTS, len(rows) // (10 * rows.numbers.shape[1] + 10) + 1)
     fit = t_mixture.select_components(rows, start, settings.generator(8), 0.04 * len(rows))
     # A clump of outliers stretches a component over itself, so EM runs again without it.
-    rows = rows[np.flatnonzero(fit.log_densities >= np.quantile(fit.log_densities, TRIMMED))]
+    kept = np.flatnonzero(fit.log_densities >= np.quantile(fit.log_densities, TRIMMED))
     components = replace(
-        t_mixture.run_em(rows, fit.components, 8).components,
+        t_mixture.run_em(rows[kept], fit.components, 8).components,
         level_probabilities=fit.components.level_probabilities,
     )
-    covariance = rows.numbers.T @ rows.numbers / len(rows) + 0.02 * np.eye(rows.numbers.shape[1])
-    return InlierModel(encoder, prepared.assigner(components), np.linalg.inv(covariance))
+    numbers = prepared.rows.numbers[kept]
+    covariance = numbers.T @ numbers / len(kept) + 0.02 * np.eye(numbers.shape[1])
+    places = [encoder.spans[column.name].start for column in encoder.columns if column.is_measure]
+    mixture = narrowed.mixture(components, np.array(places, np.intp))
+    return InlierModel(encoder, mixture, np.linalg.inv(covariance))

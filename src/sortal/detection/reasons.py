@@ -69,7 +69,7 @@ def constant_value(constant: Constant) -> str:
     column = constant.column
     if column.is_measure:
         return in_units(constant.value, column, digits=15)
-    return _cell(column, int(constant.value), None)
+    return _cell(column, int(constant.value))
 
 
 def _of_texts(model: OutlierModel, names: list[str], values: Values) -> list[str]:
@@ -173,29 +173,34 @@ def _in_words(
     cells: pl.DataFrame | None,
 ) -> list[str]:
     spans, texts = list(encoder.spans.values()), []
-    for row, surprises in enumerate(expected.surprises):
-        worst = np.argsort(-surprises, kind="stable")[:MAX_PARTS]
+    for row, places in enumerate(_most_surprising(expected.surprises)):
         parts = []
-        for place in worst[surprises[worst] >= min(ALSO * surprises.max(), surprises.max())]:
+        for place in places:
             usual = expected.middles[row, spans[place]], expected.spreads[row, spans[place]]
             encoding = encoder.encodings[place]
             column, value = encoding.column, values[encoding.column.name][row]
-            shown = _cell(
-                column, value, None if cells is None else cells[column.name][row : row + 1]
-            )
+            shown = _cell(column, value, cells, row)
             parts.append(f"{column.label} {shown}; {whose[row]} {_usual(encoding, value, *usual)}")
         texts.append(". Also ".join(parts))
     return texts
 
 
-def _cell(column: Column, value: Any, cell: pl.Series | None) -> str:
+def _most_surprising(surprises: Array) -> list[list[int]]:
+    """Return the columns to name for each row, the worst first."""
+    worst = np.argsort(-surprises, axis=1, kind="stable")[:, :MAX_PARTS]
+    own = np.take_along_axis(surprises, worst, axis=1)
+    counts = (own >= np.minimum(ALSO * own[:, :1], own[:, :1])).sum(axis=1)
+    return [places[:count] for places, count in zip(worst.tolist(), counts, strict=True)]
+
+
+def _cell(column: Column, value: Any, cells: pl.DataFrame | None = None, row: int = 0) -> str:
     if column.is_measure:
         return in_units(value, column, digits=6)
     level = column.levels[value] if value < column.other else None
     if value == column.blank or (level and not level.is_withheld):
         return level_label(column, value)
-    if cell is not None:
-        return _as_written(cell)
+    if cells is not None:
+        return _as_written(cells[column.name][row : row + 1])
     return "a withheld value" if level and not is_rare(level) else f"a {RARE}"
 
 
@@ -208,8 +213,8 @@ def _usual(encoding: Encoding, value: Any, mean: Array, std: Array) -> str:
         low, high = encoding.decode(mean[0] + USUAL_Z * std[0] * np.array([-1, 1]))
         least, most = encoding.usual
         beyond = "{} or more" if low > most else "{} or less" if high < least else "about {}"
-        low, high = np.clip([low, high], least, most)
-        if not (np.array([value, least, most]) % 1).any():  # a count
+        low, high = (min(max(end, least), most) for end in (low, high))
+        if not (value % 1 or least % 1 or most % 1):  # a count
             low, high = round(low), round(high)
         return (beyond if low == high else "{}").format(span(low, high, encoding.column))
     share = float(encoding.encode(np.array([value]))[0] @ mean)

@@ -35,13 +35,6 @@ ALIKE = 0.9  # agreement at which a runner-up is no other answer
 WORTH_A_LOOK = 0.3  # the expected agreement at which a proposal is listed beside slices
 
 
-def natural_groups(sample: SearchSample) -> Candidate | None:
-    """Return the rows' own groups, if they are natural, without looking for other answers."""
-    search, _ = _group_search(sample)
-    found = _real_groups(search) if search else None
-    return found if found and found.judgement.verdict == "natural" else None
-
-
 def auto(sample: SearchSample) -> Candidate:
     settings, (search, validator) = sample.settings, _group_search(sample)
     groups = _real_groups(search) if search else None

@@ -5,6 +5,8 @@ correction) and large enough to matter (the population stability index, PSI). Th
 batches quiet, and the second large ones.
 """
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from sortal.compute.runtime.arrays import Array
@@ -47,17 +49,19 @@ def drift(baseline: Baseline, counts: list[Array], sizes: Array | None, far: int
     }
 
 
-def is_rescaled(histogram: ColumnHistogram, values: Array, factor: float) -> bool:
-    """Say whether values are unlike a histogram's as they are, and like them once divided."""
+def rescaling(histogram: ColumnHistogram, values: Array, factors: Iterable[float]) -> float | None:
+    """If values are unlike a histogram's, return the factor by which they are like them."""
 
     def shift(values: Array) -> float:
         return _population_stability_index(
             histogram.counts[:-1], histogram.count(values)[:-1], ALPHA
         )
 
-    # A quotient may land a hair above the edge that it belongs on.
-    divided = values / factor
-    return shift(values) >= WHOLE_SHIFT and shift(divided - 1e-12 * np.abs(divided)) < LARGE_SHIFT
+    for factor in factors if shift(values) >= WHOLE_SHIFT else ():
+        divided = values / factor  # which may land a hair above the edge that it belongs on
+        if shift(divided - 1e-12 * np.abs(divided)) < LARGE_SHIFT:
+            return factor
+    return None
 
 
 def _are_more_far(baseline: Baseline, far: int, rows: int, alpha: float) -> bool:
@@ -90,46 +94,38 @@ def _g_test(table: Array, alpha: float) -> bool:
 
 def _in_words(histogram: ColumnHistogram, new: Array) -> str:
     """Say what moved most, as in "40% are over $90, up from 10%"."""
-    moved = _moved_level if histogram.column.is_category else _moved_range
-    moved = _moved_vectors if histogram.column.kind == "vector" else moved
-    what, before, now = moved(histogram, new)
+    column = histogram.column
+    shares = histogram.counts / histogram.counts.sum(), new / new.sum()
+    if column.kind == "vector":
+        what, before, now = _moved_vectors(*shares)
+    elif column.is_category:
+        what, before, now = _moved_level(column, *shares)
+    else:
+        what, before, now = _moved_range(histogram, *shares)
     return f"{percent(now)} are {what}, {'up' if now > before else 'down'} from {percent(before)}"
 
 
-def _moved_level(histogram: ColumnHistogram, new: Array) -> tuple[str, float, float]:
-    column, before, now = (
-        histogram.column,
-        histogram.counts / histogram.counts.sum(),
-        new / new.sum(),
-    )
+def _moved_level(column: Column, before: Array, now: Array) -> tuple[str, float, float]:
     if now[column.other] - before[column.other] > NEW_VALUES:
         return "new or rare values", before[column.other], now[column.other]
     code = int((now - before).argmax())
     return "blank" if code == column.blank else level_label(column, code), before[code], now[code]
 
 
-def _moved_vectors(histogram: ColumnHistogram, new: Array) -> tuple[str, float, float]:
-    before, now = histogram.counts / histogram.counts.sum(), new / new.sum()
-    words = [*["in one region"] * (len(new) - 2), "unlike nearly all earlier vectors", "blank"]
+def _moved_vectors(before: Array, now: Array) -> tuple[str, float, float]:
+    words = [*["in one region"] * (len(now) - 2), "unlike nearly all earlier vectors", "blank"]
     at = int((now - before).argmax())
     return words[at], before[at], now[at]
 
 
-def _moved_range(histogram: ColumnHistogram, new: Array) -> tuple[str, float, float]:
-    column, before, now = (
-        histogram.column,
-        histogram.counts / histogram.counts.sum(),
-        new / new.sum(),
-    )
+def _moved_range(histogram: ColumnHistogram, before: Array, now: Array) -> tuple[str, float, float]:
     # Among the rows that have a value, the share above each edge.
-    was_above, is_above = (
-        1 - np.cumsum(counts[:-2]) / max(counts[:-1].sum(), 1) for counts in (histogram.counts, new)
-    )
+    was_above, is_above = (1 - np.cumsum(own[:-2]) / (own[:-1].sum() or 1) for own in (before, now))
     cut = int(np.abs(is_above - was_above).argmax())
     # Blanks count double, since a few where there were none weigh heavily in the index.
     if 2 * abs(now[-1] - before[-1]) > abs(is_above[cut] - was_above[cut]) * (1 - now[-1]):
         return "blank", before[-1], now[-1]
-    return _above(histogram.edges, cut, column), was_above[cut], is_above[cut]
+    return _above(histogram.edges, cut, histogram.column), was_above[cut], is_above[cut]
 
 
 def _above(edges: Array, cut: int, column: Column) -> str:

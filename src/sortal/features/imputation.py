@@ -5,7 +5,8 @@ import numpy as np
 from sortal.compute.runtime.arrays import Array
 from sortal.compute.runtime.parallel import cut_every, map_blocks
 
-DONORS = 2_000  # rows to fill blanks from
+DONORS, WIDE_DONORS = 2_000, 500  # rows to fill blanks from; in many columns, none is near anyway
+MAX_COMPARED = 40  # columns, the most correlated with the blank one; others add only noise
 BLOCK_ROWS = 64  # whose differences from all donors stay in the cache
 
 
@@ -14,12 +15,20 @@ def hot_deck(numbers: Array) -> Array:
     known = ~np.isnan(numbers)
     numbers, complete = np.where(known, numbers, 0), known.all(axis=1)
     may_give = known & (np.reshape(complete, (-1, 1)) | (complete.mean() < 0.5))
-    for column in np.flatnonzero(~known.all(axis=0) & may_give.any(axis=0)):
-        donors = np.flatnonzero(may_give[:, column])[:DONORS]
+    is_wide = numbers.shape[1] > MAX_COMPARED
+    for column in np.flatnonzero(~known.all(axis=0) & may_give.any(axis=0)).tolist():
+        donors = np.flatnonzero(may_give[:, column])[: WIDE_DONORS if is_wide else DONORS]
         rows = np.flatnonzero(~known[:, column])
-        numbers[rows, column] = numbers[_nearest(numbers, known, rows, donors), column]
+        some = _most_related(numbers[:DONORS], column) if is_wide else slice(None)
+        nearest = _nearest(numbers[:, some], known[:, some], rows, donors)
+        numbers[rows, column] = numbers[nearest, column]
         known[:, column] = True  # so that a row's later fills agree with its earlier ones
     return np.ascontiguousarray(numbers)
+
+
+def _most_related(numbers: Array, column: int) -> Array:
+    """The columns are standardised, so their products rank them as correlations would."""
+    return np.argsort(-np.abs(numbers[:, column] @ numbers), kind="stable")[:MAX_COMPARED]
 
 
 def _nearest(numbers: Array, known: Array, rows: Array, donors: Array) -> Array:

@@ -6,7 +6,7 @@ from sortal.cluster.kmeans import kmeans
 from sortal.compute.distance.nearest_centre import nearest_centre, squared_to_own_centre
 from sortal.compute.runtime.arrays import Array, as_points
 
-RESTART_BUDGET = 3e8  # rows times columns times picks, for which several starts are affordable
+RESTART_BUDGET = 4e7  # rows times columns times picks, for which several starts are affordable
 PROBES, DRAWS = 1_000, 30
 
 

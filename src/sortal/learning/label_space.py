@@ -2,13 +2,12 @@
 
 import numpy as np
 
+from sortal.cluster import t_mixture
 from sortal.compute.runtime.arrays import Array
-from sortal.discover.auto import natural_groups
 from sortal.discover.base.types import Settings
-from sortal.discover.sample import SearchSample
 from sortal.features.association import find_associations
 from sortal.features.gaussianise import gaussianise
-from sortal.features.mixture_input import FEW_COLUMNS
+from sortal.features.mixture_input import FEW_COLUMNS, MAX_NUMBERS, mixture_input_of
 from sortal.table.encoding.encoder import Curve, Encoder, Encoding
 from sortal.table.encoding.scaling import weighted
 from sortal.table.values.columns import Column, Values
@@ -16,8 +15,13 @@ from sortal.table.values.columns import Column, Values
 MIN_WEIGHT = 0.1
 ROWS = 3_000
 CATEGORY_WEIGHT = 0.5
-MIN_SEGMENTED = 100  # rows
-SEGMENT_WEIGHT = 0.3  # of the rows' own spread: it settles border rows, and a label can overrule it
+MIXTURE_ROWS = (100, 2_000)  # least and most
+MAX_COMPONENTS, ROWS_A_COMPONENT = 20, 30  # to start from
+MIN_SHARE, MIN_SIZE = 0.01, 8  # of a component
+MIN_SEPARATION = 4.5  # standard deviations; two pieces of one even band lie 3.5 apart
+COMPONENT_WEIGHT = (
+    0.3  # of the rows' own spread: it settles border rows, and a label can overrule it
+)
 
 
 def weigh_features(encoder: Encoder, values: Values, settings: Settings) -> Encoder:
@@ -49,12 +53,24 @@ def weigh_features(encoder: Encoder, values: Values, settings: Settings) -> Enco
     )
 
 
-def with_segments(space: Encoder, points: Array, values: Values, settings: Settings) -> Array:
-    """Add an axis for each natural segment, if there are any, which moves them further apart."""
-    if len(points) < MIN_SEGMENTED or any(column.is_embedded for column in space.columns):
+def with_components(space: Encoder, points: Array, values: Values, settings: Settings) -> Array:
+    """Add an axis for each set of a t mixture's components that touch, to move the sets apart."""
+    columns, count = space.columns, min(len(points), MIXTURE_ROWS[1])
+    is_wide = len(columns) > MAX_NUMBERS or any(column.is_embedded for column in columns)
+    if is_wide or count < MIXTURE_ROWS[0]:
         return points
-    if not (found := natural_groups(SearchSample.of(space.columns, values, settings))):
+    some = {column.name: values[column.name][:count] for column in columns}
+    associations = find_associations(columns, some)
+    columns = [column for column in columns if column.name not in associations.redundant]
+    if not (mixed := mixture_input_of(columns, some, associations)):
         return points
-    members = found.place(values).segment[:, None] == np.arange(found.grouping.k)
-    axes = members * points.var(axis=0).sum() ** 0.5
-    return np.hstack([points, SEGMENT_WEIGHT * axes], dtype=points.dtype)
+    start, min_rows = (
+        min(MAX_COMPONENTS, count // ROWS_A_COMPONENT),
+        max(MIN_SHARE * count, MIN_SIZE),
+    )
+    fit = t_mixture.select_components(mixed.rows, start, settings.generator(9), min_rows)
+    costs = mixed.assigner(fit.components).costs(mixed.encoder.encode(values))
+    touch = t_mixture.separations(fit.components) < MIN_SEPARATION
+    sets = np.unique(np.linalg.matrix_power(touch, len(touch)), axis=1)  # components by sets
+    axes = sets[costs.argmin(axis=1)] * points.var(axis=0).sum() ** 0.5
+    return np.hstack([points, COMPONENT_WEIGHT * axes], dtype=points.dtype)

@@ -1,5 +1,6 @@
 """Rows to learn from, and how each kind of model is fitted to some of them."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -9,13 +10,14 @@ from sortal.compute.runtime.arrays import Array
 from sortal.compute.runtime.parallel import map_in_turn
 from sortal.discover.base.types import Settings
 from sortal.features.unclipped import linear_curve
-from sortal.learning.label_space import weigh_features, with_segments
+from sortal.learning.label_space import weigh_features, with_components
+from sortal.learning.seasonality import cycles_in
 from sortal.progress import announce
 from sortal.supervised.fitting import TREES, fit
 from sortal.supervised.label_spreading import FEW_A_CLASS, LabelGraph
 from sortal.supervised.plain import ArrayPredictor
 from sortal.supervised.splits import Fold, Split
-from sortal.table.encoding.encoder import Encoder, Encoding
+from sortal.table.encoding.encoder import Curve, Encoder, Encoding, Seasonal
 from sortal.table.encoding.scaling import encoder_of, indicators, standard_encoder
 from sortal.table.values.columns import Column, Values
 from sortal.vectors.pca import principal_axes
@@ -53,6 +55,26 @@ class TrainingSet:
         return {column.name: self.values[column.name][rows] for column in self.columns}
 
     @cached_property
+    def cycles(self) -> dict[str, tuple[float, ...]]:
+        """The periods that the target follows, for the dates that have any."""
+        dates = (column.name for column in self.columns if column.unit == "date")
+        count, targets = len(self.targets), self.targets
+        found = {
+            name: cycles_in(self.values[name][:count], targets, self.classes) for name in dates
+        }
+        return {name: periods for name, periods in found.items() if periods}
+
+    def _encoder_of(self, encodings: Iterable[Encoding]) -> Encoder:
+        return encoder_of(
+            [
+                Seasonal(own, self.cycles[own.column.name])
+                if isinstance(own, Curve) and own.column.name in self.cycles
+                else own
+                for own in encodings
+            ]
+        )
+
+    @cached_property
     def _unscaled(self) -> Encoder:
         """Trees see only the order of a column's values, and handle blanks themselves."""
         values = self.some(slice(SCALING_ROWS))
@@ -63,7 +85,7 @@ class TrainingSet:
             for column in self.columns
             if not column.is_embedded
         ]
-        return encoder_of([*encodings, *self.texts])
+        return self._encoder_of([*encodings, *self.texts])
 
     def _scaled(self, rows: Array) -> Encoder:
         """Fit the scaling on these rows alone."""
@@ -75,7 +97,7 @@ class TrainingSet:
             texts = [text.times(TEXT_LENGTH) for text in texts]
         trends = [own for own in non_text if own.name == self.trend and own.is_measure]
         plain = standard_encoder([own for own in non_text if own not in trends], values).encodings
-        encoder = encoder_of(
+        encoder = self._encoder_of(
             [*plain, *(linear_curve(own, values[own.name]) for own in trends), *texts]
         )
         if self.dims:
@@ -96,7 +118,7 @@ class TrainingSet:
 
     @cached_property
     def space(self) -> Encoder:
-        """It is fitted without any label, so it can be shared among the folds."""
+        """But for the choice of cycles it needs no label, so the folds can share it."""
         encoder = self._scaled(np.arange(self.rows))
         return encoder if self.dims else weigh_features(encoder, self.values, self.settings)
 
@@ -107,7 +129,9 @@ class TrainingSet:
     @cached_property
     def graph(self) -> LabelGraph:
         if self.has_few_labels:
-            return LabelGraph.of(with_segments(self.space, self.points, self.values, self.settings))
+            return LabelGraph.of(
+                with_components(self.space, self.points, self.values, self.settings)
+            )
         return LabelGraph.of(self.points)
 
     def pseudo_labels(self, labelled: Array) -> tuple[Array, Array]:

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize
-from threadpoolctl import threadpool_limits
 
 from sortal.compute.runtime.arrays import Array
+from sortal.compute.runtime.blas import one_blas_thread
 from sortal.compute.runtime.parallel import map_blocks
 
 FOLDS = 5
@@ -131,7 +131,7 @@ def cross_validated(
         kept = folds != fold
         return QuestionSearch.of(matrix[kept], labels[kept], k, spans).scorecards(*counts)
 
-    with threadpool_limits(1, "blas"):  # SciPy's own too, whose threads would only spin
+    with one_blas_thread():
         *by_fold, cards = map_blocks(without, range(FOLDS + 1), "Choosing the questions")
     placed = np.empty((counts[1], len(labels)), int)
     for fold, own in enumerate(by_fold):

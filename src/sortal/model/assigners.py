@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from sortal.anomaly.spiked import Subspace
 from sortal.compute.distance.metric import Metric
 from sortal.compute.distance.pairwise import as_tiles
 from sortal.compute.distance.spaces import Space
@@ -68,6 +69,9 @@ class Mixture:
     The matrix's columns at `numbers` follow Student's t, or with `dof` of 0 a Gaussian. The
     others are 0 or 1, and add their `level_costs`. A blank number is left out of the density:
     exactly for one blank, and with more, for the one that matters most.
+
+    With a `subspace`, `precision_cholesky` is of the coordinates on its axes, and a blank counts as
+    lying at each component's mean.
     """
 
     numbers: Array
@@ -76,13 +80,15 @@ class Mixture:
     dof: float
     level_costs: Array  # (components, width), 0 at `numbers`
     constants: Array
+    subspace: Subspace | None = None
 
     holds_rows = False
 
     def __post_init__(self) -> None:
         (k, width), count = self.shape, len(self.numbers)
-        shapes = self.means.shape, self.precision_cholesky.shape, self.constants.shape
-        if shapes != ((k, count), (k, count, count), (k,)) or (self.numbers >= width).any():
+        spanned, rank = self.subspace.axes.shape if self.subspace else (count, count)
+        shapes = spanned, self.means.shape, self.precision_cholesky.shape, self.constants.shape
+        if shapes != (count, (k, count), (k, rank, rank), (k,)) or (self.numbers >= width).any():
             raise ValueError("the parts of the mixture do not fit together")
 
     @classmethod
@@ -94,6 +100,7 @@ class Mixture:
         dof: float = 0.0,
         numbers: Array | None = None,
         level_probabilities: Array | None = None,
+        subspace: Subspace | None = None,
     ) -> "Mixture":
         """`log_peaks` is the log of each component's weight times its density at its own mean.
 
@@ -107,7 +114,7 @@ class Mixture:
         levels = np.empty((k, 0)) if level_probabilities is None else level_probabilities
         level_costs = np.zeros((k, width := count + levels.shape[1]))
         level_costs[:, np.delete(np.arange(width), numbers)] = -2 * np.log(levels)
-        return cls(numbers, means, precision_cholesky, dof, level_costs, -2 * log_peaks)
+        return cls(numbers, means, precision_cholesky, dof, level_costs, -2 * log_peaks, subspace)
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -116,7 +123,8 @@ class Mixture:
 
     @cached_property
     def precisions(self) -> Array:
-        return self.precision_cholesky @ self.precision_cholesky.transpose(0, 2, 1)
+        precisions = self.precision_cholesky @ self.precision_cholesky.transpose(0, 2, 1)
+        return self.subspace.precisions(precisions) if self.subspace else precisions
 
     @cached_property
     def blank_costs(self) -> Array:
@@ -124,22 +132,31 @@ class Mixture:
         return np.log(self.precisions.diagonal(axis1=1, axis2=2))
 
     def costs(self, matrix: Array) -> Array:
-        numbers = matrix.take(self.numbers, axis=1).astype(np.float64)
         if not len(self.numbers):
             return matrix @ self.level_costs.T + self.constants
-        squared = gaussians.mahalanobis_sq(as_tiles(numbers), self.means, self.precision_cholesky)
-        squared, blank = squared[:, : len(matrix)], np.isnan(numbers)
+        is_all = np.array_equal(self.numbers, np.arange(matrix.shape[1]))
+        numbers = matrix if is_all else matrix.take(self.numbers, axis=1)
         extra = np.repeat(self.constants[:, None], len(matrix), axis=1)
-        if blank.any():
-            rows = np.flatnonzero(blank.any(axis=1))
-            reliefs = gaussians.blank_reliefs(numbers[rows], self.means, self.precisions)
-            squared[:, rows] = np.maximum(squared[:, rows] - reliefs, 0)
-            extra[:, rows] += self.blank_costs @ blank[rows].T
+        if self.subspace:
+            squared = self.subspace.squared_distances(numbers, self.means, self.precision_cholesky)
+        else:
+            squared = self._squared_distances(numbers.astype(np.float64), extra)
         if len(levels := np.flatnonzero(self.level_costs.any(axis=0))):
             extra += self.level_costs[:, levels] @ matrix.take(levels, axis=1).T
         if self.dof:
             squared = (self.dof + len(self.numbers)) * np.log1p(squared / self.dof)
         return (squared + extra).T
+
+    def _squared_distances(self, numbers: Array, extra: Array) -> Array:
+        """What the blanks cost is added to `extra`."""
+        squared = gaussians.mahalanobis_sq(as_tiles(numbers), self.means, self.precision_cholesky)
+        squared, blank = squared[:, : len(numbers)], np.isnan(numbers)
+        if blank.any():
+            rows = np.flatnonzero(blank.any(axis=1))
+            reliefs = gaussians.blank_reliefs(numbers[rows], self.means, self.precisions)
+            squared[:, rows] = np.maximum(squared[:, rows] - reliefs, 0)
+            extra[:, rows] += self.blank_costs @ blank[rows].T
+        return squared
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,8 @@
 """A fitted judge of how unusual a row is."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -9,7 +11,7 @@ from sortal.anomaly.centre_distance import CentreDistance
 from sortal.anomaly.isolation_forest import IsolationForest
 from sortal.anomaly.knn_distance import KNNDistance
 from sortal.compute.runtime.arrays import Array
-from sortal.compute.runtime.parallel import cut_every
+from sortal.compute.runtime.parallel import cut_every, map_blocks
 from sortal.model.assigners import Mixture
 from sortal.model.baseline import Baseline
 from sortal.model.cell_checks import CellChecks
@@ -63,18 +65,28 @@ class InlierModel:
     mixture: Mixture
     precision: Array  # of all the numbers together
 
+    @cached_property
+    def _gaussians(self) -> Mixture:
+        """Every category costs what an unseen level does, and a seen level takes that back."""
+        mixture, level_costs = self.mixture, self.mixture.level_costs.copy()
+        constants = mixture.constants - mixture.constants.min()
+        for column, own in zip(self.encoder.columns, self.encoder.spans.values(), strict=True):
+            if column.is_category:
+                constants += (unseen := UNSEEN + level_costs[:, own].max())
+                level_costs[:, own] -= unseen
+        return replace(mixture, dof=0.0, level_costs=level_costs, constants=constants)
+
     def mahalanobis(self, matrix: Array) -> Array:
         """Return a row's Mahalanobis distance to its nearest component, rare levels included."""
-        mixture = self.mixture
-        costs = replace(mixture, dof=0.0).costs(matrix).min(axis=1)
-        for encoding, own in zip(self.encoder.encodings, self.encoder.spans.values(), strict=True):
-            if encoding.column.is_category:
-                costs += (UNSEEN + mixture.level_costs[:, own].max()) * ~matrix[:, own].any(axis=1)
-        return np.sqrt(np.maximum(costs - mixture.constants.min(), 0))
+        return np.sqrt(np.maximum(self._gaussians.costs(matrix).min(axis=1), 0))
+
+    def distances(self, values: Values) -> Array:
+        """Like `mahalanobis`, for any number of rows, whose blanks it fills."""
+        return _in_runs(lambda part: self.mahalanobis(self.encoded(part)[0]), values, self.encoder)
 
     def residual_ratio(self, matrix: Array) -> Array:
         """Return 1 if a row's extreme is its own, and less as the other columns foretell it."""
-        numbers = np.nan_to_num(matrix[:, self.mixture.numbers].astype(np.float64))
+        numbers = np.nan_to_num(matrix.take(self.mixture.numbers, axis=1)).astype(np.float64)
         if numbers.shape[1] < 2:
             return np.ones(len(matrix))
         unforeseen = np.abs(numbers @ self.precision) / np.sqrt(self.precision.diagonal())
@@ -83,40 +95,65 @@ class InlierModel:
         return np.where(largest > EXTREME, own, 1)
 
     def filled(self, values: Values, rng: np.random.Generator | None = None) -> Values:
-        """Give each blank number the value that the rest of its row makes likeliest.
+        return self.encoded(values, rng)[1]
+
+    def encoded(
+        self, values: Values, rng: np.random.Generator | None = None
+    ) -> tuple[Array, Values]:
+        """Return the matrix and the values, with each blank number at the value that the rest of
+        its row makes likeliest.
 
         Any fixed value would contradict the columns that it is tied to, and the row would look odd.
         With `rng` the value is drawn, so that the row is no more ordinary than others either.
         """
+        matrix = self.encoder.encode(values)
+        if not len(rows := np.flatnonzero(np.isnan(matrix).any(axis=1))):
+            return matrix, values
+        at, axes, heights = _imputed(self.mixture, matrix[rows], rng)
+        matrix, values = matrix.copy(), dict(values)
+        matrix[rows[at], self.mixture.numbers[axes]] = heights
         curves = [encoding for encoding in self.encoder.encodings if isinstance(encoding, Curve)]
-        blanks = [np.isnan(values[curve.column.name]) for curve in curves]
-        if not len(rows := np.flatnonzero(np.any(blanks, axis=0))):
-            return values
-        matrix = self.encoder.encode({name: cells[rows] for name, cells in values.items()})
-        numbers, values = _imputed(self.mixture, matrix, rng), dict(values)
-        for curve, blank, heights in zip(curves, blanks, numbers.T, strict=True):
+        order = np.argsort(axes, kind="stable")
+        for blanks in np.split(order, np.flatnonzero(np.diff(axes[order])) + 1):
+            curve = curves[axes[blanks[0]]]
             values[curve.column.name] = own = values[curve.column.name].copy()
-            own[blank] = curve.decode(heights[blank[rows]])
-        return values
+            own[rows[at[blanks]]] = curve.decode(heights[blanks])
+        return matrix, values
 
 
-def _imputed(mixture: Mixture, matrix: Array, rng: np.random.Generator | None) -> Array:
-    """Return the numbers, with each blank at or about its conditional mean in its component."""
+def _in_runs(score: Callable[[Values], Array], values: Values, encoder: Encoder) -> Array:
+    """Score a few rows at a time, so that they stay in the cache."""
+    count = len(values[encoder.columns[0].name])
+
+    def run(rows: slice) -> Array:
+        return score({name: cells[rows] for name, cells in values.items()})
+
+    return np.concatenate(
+        map_blocks(run, cut_every(count, CACHED_CELLS // (encoder.width + 16) + 1))
+    )
+
+
+def _imputed(
+    mixture: Mixture, matrix: Array, rng: np.random.Generator | None
+) -> tuple[Array, Array, Array]:
+    """Return each blank's row and number, and a value at or about its conditional mean."""
     nearest = mixture.costs(matrix).argmin(axis=1)
-    residuals = matrix[:, mixture.numbers] - mixture.means[nearest]
-    blank, residuals = np.isnan(residuals), np.nan_to_num(residuals)
-    counts = blank.sum(axis=1)
+    residuals = matrix.take(mixture.numbers, axis=1) - mixture.means[nearest]
+    residuals[blank := np.isnan(residuals)] = 0
+    at, axes = np.nonzero(blank)
+    counts, heights = np.bincount(at), mixture.means[nearest[at], axes]
+    firsts = np.cumsum(counts) - counts
     for component, precision in enumerate(mixture.precisions):
         for count in np.unique(counts[nearest == component]):  # as many blanks, one batch
             rows = np.flatnonzero((nearest == component) & (counts == count))
-            own = np.nonzero(blank[rows])[1].reshape(len(rows), count)
+            own = axes[blanks := firsts[rows, None] + np.arange(count)]
             pulls = np.einsum("rbc,rc->rb", precision[own], residuals[rows])
             among_blanks = precision[own[:, :, None], own[:, None, :]]
             if rng:
                 noise = rng.normal(size=pulls.shape)
                 pulls += np.einsum("rbc,rc->rb", np.linalg.cholesky(among_blanks), noise)
-            residuals[rows[:, None], own] = -np.linalg.solve(among_blanks, pulls[..., None])[..., 0]
-    return residuals + mixture.means[nearest]
+            heights[blanks] -= np.linalg.solve(among_blanks, pulls[..., None])[..., 0]
+    return at, axes, heights
 
 
 @dataclass(frozen=True)
@@ -156,22 +193,22 @@ class OutlierModel:
         return any(detector.scorer.holds_rows for detector in self.detectors)
 
     def scores(self, values: Values) -> Array:
-        count = len(values[self.columns[0].name])
-        cuts = cut_every(count, CACHED_CELLS // (self.encoder.width + 16) + 1)
-        parts = ({name: cells[rows] for name, cells in values.items()} for rows in cuts)
-        return np.concatenate([self._scores(self.filled(part)) for part in parts]).round(6)
+        return _in_runs(self._scores, values, self.encoder).round(6)
 
     def filled(self, values: Values) -> Values:
         return self.inliers.filled(values) if self.inliers and self.fills_blanks else values
 
     def _scores(self, values: Values) -> Array:
+        if self.inliers and self.fills_blanks:
+            gaussianised, values = self.inliers.encoded(values)
+        elif self.inliers:
+            gaussianised = self.inliers.encoder.encode(values)
         matrix = self.encoder.encode(values)
         scores = np.max([detector.scores(matrix) for detector in self.detectors], axis=0)
         if not (self.inliers and self.distance_limits):
             return scores
         # The detectors rank well, but cannot tell a long tail from an outlier. So they stop short
         # of the bar, and only the Mahalanobis distance, with Gaussianised tails, takes a row over.
-        gaussianised = self.inliers.encoder.encode(values)
         high = np.flatnonzero(scores > 1)
         excess = (scores[high] - 1) * self.inliers.residual_ratio(gaussianised[high])
         scores[high] = 1 + (BAR - 1) * excess / (excess + 2 * BAR)

@@ -54,6 +54,7 @@ PARTS = {
     "Encoder": _part("table.encoding.encoder.Encoder", "encodings projection centre source styles"),
     "ResponseStyle": _part("table.encoding.styles.ResponseStyle", "items"),
     "Curve": _part("table.encoding.encoder.Curve", "column knots heights blank usual how"),
+    "Seasonal": _part("table.encoding.encoder.Seasonal", "curve periods scale"),
     "Lookup": _part("table.encoding.encoder.Lookup", "column vectors how"),
     "Words": _part(
         "table.encoding.text.Words", "column model tokens mean scale revision pairs_clusters"
@@ -72,8 +73,9 @@ PARTS = {
     "Centres": _part("model.assigners.Centres", "centres metric holds_rows"),
     "Mixture": _part(
         "model.assigners.Mixture",
-        "numbers means factors=precision_cholesky tails=dof level_costs constants",
+        "numbers means factors=precision_cholesky tails=dof level_costs constants subspace",
     ),
+    "Subspace": _part("anomaly.spiked.Subspace", "scales axes"),
     "Exemplars": _part("model.assigners.Exemplars", "rows owners components metric reach"),
     "Split": _part("model.assigners.Bisection", "whole components point normal"),
     "Grouping": _part("model.assignment.Grouping", "assigner segment_of"),

@@ -1,15 +1,14 @@
 """The kinds of model, with settings that need no tuning."""
 
 import warnings
-from functools import cache
 from typing import Any
 
 import numpy as np
 from sklearn import config_context, ensemble, linear_model, neural_network, tree
 from sklearn.exceptions import ConvergenceWarning
-from threadpoolctl import ThreadpoolController
 
 from sortal.compute.runtime.arrays import Array
+from sortal.compute.runtime.blas import thread_pools
 from sortal.compute.runtime.parallel import thread_count
 from sortal.metrics.spreads import group_means
 from sortal.supervised.exporting import ABSENT, export
@@ -43,7 +42,7 @@ def fit(kind: str, matrix: Array, targets: Array, classes: int, seed: int) -> Ar
         warnings.catch_warnings(),
         np.errstate(invalid="ignore"),
         config_context(skip_parameter_validation=True),  # it costs as much as growing a small tree
-        _thread_pools().limit(limits=_threads_for(matrix.size), user_api="openmp"),
+        thread_pools().limit(limits=_threads_for(matrix.size), user_api="openmp"),
     ):
         warnings.simplefilter("ignore", ConvergenceWarning)  # stopping early only regularises
         warnings.filterwarnings("ignore", "The number of unique classes")
@@ -58,11 +57,6 @@ def fit(kind: str, matrix: Array, targets: Array, classes: int, seed: int) -> Ar
 
 def _is_vast(targets: Array) -> bool:
     return bool(np.abs(targets).max() > MAX_UNSCALED)
-
-
-@cache
-def _thread_pools() -> ThreadpoolController:
-    return ThreadpoolController()
 
 
 def _threads_for(cells: int) -> int:

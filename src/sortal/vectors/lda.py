@@ -8,7 +8,7 @@ SHRINKAGE = 0.1  # of the mean variance, added on every axis
 
 
 def lda_axes(points: Array, means: Array, labels: Array) -> Array:
-    """Return the axes of linear discriminant analysis (LDA; Fisher, 1936), with shrinkage."""
+    """Return axes on which the groups' means differ most, and each group has a variance near 1."""
     residuals = (points - means[labels]).astype(np.float64)
     within = residuals.T @ residuals / len(points)
     # With few rows for the columns, the covariance inside the groups is itself mostly noise.

@@ -79,3 +79,26 @@ def test_groups_and_time_can_be_named_together():
 def test_mistakes_are_named(options, message):
     with pytest.raises(sortal.InputError, match=message):
         sortal.learn(dated(0)[:50].with_columns(shop=pl.lit("north")), "sales", **options)
+
+
+@pytest.mark.parametrize("model", ["linear", "tree"])
+def test_the_hour_and_the_weekday_of_a_timestamp_carry_over_to_later_rows(model, tmp_path):
+    rng = np.random.default_rng(0)
+    seconds = np.sort(rng.integers(1_700_000_000, 1_708_000_000, 1_200))
+    at = pl.from_epoch(pl.Series("ordered_at", seconds))
+    is_evening, is_weekend = at.dt.hour().is_between(15, 22), at.dt.weekday() > 5
+    table = pl.DataFrame([at]).with_columns(
+        rentals=50
+        + 30 * is_evening.cast(int)
+        + 20 * is_weekend.cast(int)
+        + rng.normal(size=len(at))
+    )
+    result = sortal.learn(table[:900], "rentals", model=model, output=tmp_path / "out")
+    later = sortal.apply(tmp_path / "out", table[900:]).rows
+    assert (later["predicted"] - later["rentals"]).var() < 0.2 * later["rentals"].var()
+    assert "time of day and day of the week of ordered_at" in " ".join(result.summary["notes"])
+
+
+def test_a_trend_is_no_cycle():
+    notes = sortal.learn(dated(20), "sales", model="linear").summary["notes"]
+    assert not any("follows the" in note for note in notes)

@@ -196,3 +196,17 @@ def test_an_address_in_another_case_is_the_same_customer(log, personal):
     mixed = pl.when(pl.int_range(pl.len()) % 3 == 0).then(address.str.to_lowercase())
     result = sortal.outliers(log.with_columns(mixed.otherwise(address)), per="customer")
     np.testing.assert_allclose(result.rows["outlier_score"], personal.rows["outlier_score"], 1e-6)
+
+
+def test_a_table_with_few_rows_for_its_columns_flags_a_broken_tie_and_hardly_a_new_row(tmp_path):
+    rng = np.random.default_rng(0)
+    cells = rng.normal(size=(700, 3)) @ rng.normal(size=(3, 60)) + 0.3 * rng.normal(size=(700, 60))
+    cells[0, :20] *= -1
+    cells[rng.random(cells.shape) < 0.02] = np.nan
+    names = [first + second for first in "bcdfgh" for second in "klmnpqrstv"]
+    table = pl.DataFrame(cells, names, orient="row")
+    result = sortal.outliers(table[:200], output=tmp_path / "out")
+    assert result.rows["is_outlier"].arg_true().to_list() == [0]
+    again = sortal.apply(tmp_path / "out", table).rows
+    assert_frame_equal(again[:200], result.rows)
+    assert again["is_outlier"][200:].sum() <= 3  # a full covariance flags dozens

@@ -1,9 +1,10 @@
 """Hold BLAS to one thread while blocks share the cores, since its own threads spin as they wait."""
 
+import sys
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from functools import cache
+from functools import lru_cache
 
 from threadpoolctl import ThreadpoolController
 
@@ -16,7 +17,7 @@ def one_blas_thread() -> Iterator[None]:
     global _holders
     with _lock:
         if not _holders:
-            _limit.enter_context(_controller().limit(limits=1, user_api="blas"))
+            _limit.enter_context(thread_pools().limit(limits=1, user_api="blas"))
         _holders += 1
     try:
         yield
@@ -27,6 +28,11 @@ def one_blas_thread() -> Iterator[None]:
                 _limit.close()
 
 
-@cache
-def _controller() -> ThreadpoolController:
+def thread_pools() -> ThreadpoolController:
+    """A controller knows only the libraries that were loaded before it, so an import renews it."""
+    return _controller(len(sys.modules))
+
+
+@lru_cache(1)
+def _controller(modules: int) -> ThreadpoolController:
     return ThreadpoolController()

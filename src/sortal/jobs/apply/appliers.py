@@ -11,9 +11,9 @@ from sortal.compute.runtime.arrays import Array
 from sortal.errors import InputError
 from sortal.explain.drift import drift
 from sortal.explain.formatting import counted
-from sortal.jobs.apply.moving_dates import Rewind, rewound
+from sortal.jobs.apply.moving_dates import Rewind, may_move_on, rewound
 from sortal.jobs.apply.options import ApplyOptions
-from sortal.jobs.apply.scoring import BlockScorer, Tally, scored
+from sortal.jobs.apply.scoring import BlockScorer, CellTally, scored
 from sortal.jobs.apply.summary import AppliedFacts
 from sortal.jobs.apply.view import ApplyView
 from sortal.jobs.common.align import dataset_for_model, spelling_in
@@ -102,7 +102,11 @@ class TableApplier(Applier[TableModelT]):
     ) -> Drift:
         """Where dates have moved on, judge the rows again as if they had not."""
         changed, table = {entry["name"] for entry in found["columns"]}, dataset.table
-        dated = [own for own in baseline.histograms if own.column.name in changed]
+        dated = [
+            own
+            for own in baseline.histograms
+            if own.column.name in changed and may_move_on(own.column)
+        ]
         if not dated:
             return found
         some = scorer.in_model_terms(survey(table.select(scorer.names.values()), SURVEY_ROWS))
@@ -134,7 +138,7 @@ def _counterpart(column: Column, dataset: Dataset) -> str:
     return name
 
 
-def _column_entry(column: Column, tally: Tally, at: int, notes: list[str]) -> ColumnEntry:
+def _column_entry(column: Column, tally: CellTally, at: int, notes: list[str]) -> ColumnEntry:
     """Say how a column was used, with its blanks and the values that the model has not met."""
     blank, new, unread = tally.odd_cells[at].tolist()
     if unread >= FEW_ROWS and unread > tally.rows - blank:

@@ -13,6 +13,11 @@ from sortal.table.values.meanings import names_a_birth
 SLACK = 0.1  # of the old dates' range, by which the earliest may fall back by chance
 
 
+def may_move_on(column: Column) -> bool:
+    """Later births are younger customers, which is no matter of time alone."""
+    return column.unit in ("date", "year") and not names_a_birth(column.name)
+
+
 @dataclass(frozen=True)
 class Rewind:
     """Quantile mapping, from a column's new dates to those of the fit."""
@@ -23,10 +28,7 @@ class Rewind:
 
     @classmethod
     def of(cls, histogram: ColumnHistogram, block: pl.DataFrame) -> "Rewind | None":
-        """Later births are younger customers, which is no matter of time alone."""
         column, old = histogram.column, histogram.edges
-        if column.unit not in ("date", "year") or names_a_birth(column.name):
-            return None
         values, counts = column.values(block), histogram.counts[:-1]
         if np.isnan(values).all() or not counts.any():
             return None

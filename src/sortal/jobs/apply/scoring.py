@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from sortal.compute.runtime.arrays import Array
+from sortal.compute.runtime.blas import one_blas_thread
 from sortal.jobs.common.dataset import Dataset
 from sortal.model.baseline import Baseline
 from sortal.model.protocols import TableModel
@@ -22,11 +23,11 @@ class BlockScorer(NamedTuple):
 
     def in_model_terms(self, block: pl.DataFrame) -> pl.DataFrame:
         if all(ours == theirs for ours, theirs in self.names.items()):
-            return block[list(self.names)]
+            return block
         return pl.DataFrame({ours: block[theirs] for ours, theirs in self.names.items()})
 
 
-class Tally(NamedTuple):
+class CellTally(NamedTuple):
     rows: int
     odd_cells: Array  # for each of the model's columns: the blank, the new and the unreadable
     bins: Array  # of the baseline's histograms, end to end
@@ -44,11 +45,14 @@ class Tally(NamedTuple):
 
 def scored(
     dataset: Dataset, fitted: TableModel, scorer: BlockScorer, step: str
-) -> tuple[Table, Tally]:
-    table, added = dataset.table, dataset.added_names(fitted.adds)
+) -> tuple[Table, CellTally]:
+    table, added = dataset.table.select(scorer.names.values()), dataset.added_names(fitted.adds)
     score = partial(_scored_block, fitted.columns, fitted.baseline, scorer, added)
-    rows, tallies = Table.noting(table.runner, [(score, [block]) for block in table.blocks], step)
-    return rows, Tally._make(map(sum, zip(*tallies, strict=True)))
+    with one_blas_thread():
+        rows, tallies = Table.noting(
+            table.runner, [(score, [block]) for block in table.blocks], step
+        )
+    return dataset.table.beside(rows), CellTally._make(map(sum, zip(*tallies, strict=True)))
 
 
 def _scored_block(
@@ -57,14 +61,14 @@ def _scored_block(
     scorer: BlockScorer,
     added: dict[str, str],
     block: pl.DataFrame,
-) -> tuple[pl.DataFrame, Tally]:
+) -> tuple[pl.DataFrame, CellTally]:
     own = scorer.in_model_terms(block)
     values = values_of(columns, own)
     odd_cells = [_odd_cells(column, own[column.name], values[column.name]) for column in columns]
     histograms = baseline.histograms if baseline else ()
     bins = [histogram.count(values[histogram.column.name]) for histogram in histograms]
-    tally = Tally(block.height, np.array(odd_cells), np.concatenate([np.zeros(0, int), *bins]))
-    return block.hstack(scorer.add(own, values).rename(added)), tally
+    tally = CellTally(block.height, np.array(odd_cells), np.concatenate([np.zeros(0, int), *bins]))
+    return scorer.add(own, values).rename(added), tally
 
 
 def _odd_cells(column: Column, cells: pl.Series, values: Array) -> tuple[int, int, int]:

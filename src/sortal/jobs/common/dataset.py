@@ -69,6 +69,7 @@ class Dataset:
     value: Names = None  # named in --value
     gate: Gate = field(default_factory=Gate)
     seed: int = 0
+    max_sample_rows: int = MAX_SAMPLE_ROWS
     legends: Mapping[str, Legend] = field(default_factory=dict)  # from --dictionary, or a model
     given_noun: str = ""
     weights: RowWeights | None = None  # from --row-weight
@@ -120,7 +121,7 @@ class Dataset:
         """Rows drawn by the values of the used columns."""
         roles, used = self.roles, tuple(self.roles.used)
         held = (*roles.described, *(own for own in roles.telling if own.kind == "text"))
-        size = min(max(SAMPLE_CELLS // roles.width, MIN_SAMPLE_ROWS), MAX_SAMPLE_ROWS)
+        size = min(max(SAMPLE_CELLS // roles.width, MIN_SAMPLE_ROWS), self.max_sample_rows)
         return self.source.draw(used, held, size, self.seed, self.weights)
 
     @property

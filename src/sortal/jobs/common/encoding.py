@@ -7,13 +7,14 @@ from functools import partial
 import polars as pl
 
 from sortal.compute.runtime.arrays import Array
+from sortal.compute.runtime.blas import one_blas_thread
 from sortal.errors import InputError
 from sortal.explain.formatting import span
 from sortal.jobs.common.dataset import Dataset
 from sortal.model.baseline import Baseline
 from sortal.summaries.columns import ColumnEntry
 from sortal.table.blocks.table import Table
-from sortal.table.encoding.encoder import Curve, Encoder, Encoding
+from sortal.table.encoding.encoder import Curve, Encoder, Encoding, Lookup
 from sortal.table.encoding.scaling import encoder_of, standard_encoder
 from sortal.table.encoding.text import Words
 from sortal.table.encoding.vectors import MAX_WIDTH, Vectors
@@ -45,7 +46,7 @@ def text_encodings(
         for column in dataset.roles.used
         if column.kind == "vector"
     ]
-    encodings: list[Encoding] = [*texts, *vectors]
+    encodings: list[Words | Vectors] = [*texts, *vectors]
     notes += [f"{own.column.name} was read as {own.how}." for own in encodings]
     others = (role for role in dataset.roles.all if role.tells and role.described and not role.used)
     if vectors and not dataset.use and any(others):
@@ -56,7 +57,7 @@ def text_encodings(
             f"The default text model reads only English, so it was not used for {foreign}. "
             "--text-model takes a multilingual one."
         )
-    return encodings
+    return [*encodings]
 
 
 def encoder_for(
@@ -82,7 +83,10 @@ def with_pca(table: Table, encoder: Encoder, dims: float) -> tuple[Encoder, Arra
             f"The columns encode to {encoder.width:,} numbers, and the limit is {MAX_PCA_WIDTH:,}. "
             "Use fewer."
         )
-    axes = table.total(partial(_scatter, encoder), "Finding the main axes").axes()
+    with one_blas_thread():
+        used = table.select(column.name for column in encoder.columns)
+        scatter = used.total(partial(_scatter, encoder), "Finding the main axes")
+    axes = scatter.axes()
     # Rounding hides the order in which the rows were added up.
     projection, centre = axes.leading(dims).round(7), axes.mean.round(7)
     return replace(encoder, projection=projection, centre=centre), axes.shares
@@ -114,7 +118,7 @@ def column_entries(roles: Roles, encoder: Encoder) -> list[ColumnEntry]:
     entries = {role.column.name: role.entry() for role in roles.all}
     for encoding in encoder.encodings:
         column, entry = encoding.column, entries[encoding.column.name]
-        if isinstance(encoding, Words | Vectors):
+        if not isinstance(encoding, Curve | Lookup):
             continue
         scaled = encoding.heights if isinstance(encoding, Curve) else encoding.vectors
         entry |= {

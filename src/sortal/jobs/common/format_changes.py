@@ -5,7 +5,7 @@ import polars as pl
 
 from sortal.compute.runtime.arrays import Array
 from sortal.errors import InputError
-from sortal.explain.drift import is_rescaled
+from sortal.explain.drift import rescaling
 from sortal.jobs.common.dataset import Dataset
 from sortal.model.baseline import Baseline, ColumnHistogram
 from sortal.table.values.columns import Column
@@ -69,11 +69,11 @@ def _percent_change(histogram: ColumnHistogram, values: Array, unit: str) -> str
 
 
 def _scale_change(histogram: ColumnHistogram, values: Array) -> str | None:
-    for factor, cause in CAUSES.items() if len(values) >= MIN_ROWS else ():
-        for way, by in (("larger", factor), ("smaller", 1 / factor)):
-            if is_rescaled(histogram, values, by):
-                return f"its values are like the model's, but {factor:,} times {way} ({cause})"
-    return None
+    factors = [by for factor in CAUSES for by in (factor, 1 / factor)]
+    if len(values) < MIN_ROWS or not (by := rescaling(histogram, values, factors)):
+        return None
+    factor, way = (round(by), "larger") if by > 1 else (round(1 / by), "smaller")
+    return f"its values are like the model's, but {factor:,} times {way} ({CAUSES[factor]})"
 
 
 def _changed(dataset: Dataset, name: str, cause: str) -> InputError:

@@ -1,14 +1,17 @@
 """Embed rows by their principal components, or on a map that keeps neighbours together."""
 
+from dataclasses import replace
 from functools import partial
 
 import polars as pl
 
+from sortal.compute.runtime.arrays import Array
+from sortal.compute.runtime.blas import one_blas_thread
 from sortal.errors import InputError
 from sortal.explain.components import component_meanings
 from sortal.explain.projection import MAP_ROWS
 from sortal.explain.tokens import plane
-from sortal.jobs.common.dataset import Dataset
+from sortal.jobs.common.dataset import MIN_SAMPLE_ROWS, Dataset
 from sortal.jobs.common.encoding import baseline_of, column_entries, encoder_for, with_pca
 from sortal.jobs.common.result import HOLDS_ROWS, Result
 from sortal.jobs.common.running import result_of
@@ -29,6 +32,8 @@ def projected(
     dataset: Dataset, method: str, dims: float, text_model: str | None
 ) -> Result[EmbedSummary]:
     """A map is drawn from the first principal components."""
+    if not any(column.is_embedded for column in dataset.roles.used):  # it only sets the scales
+        dataset = replace(dataset, max_sample_rows=MIN_SAMPLE_ROWS)
     sample = dataset.sample
     notes: list[str] = []
     wide = encoder_for(dataset, sample, text_model, notes)
@@ -48,7 +53,8 @@ def projected(
         ]
     baseline = baseline_of(encoder.columns, sample)
     model = EmbedModel(encoder, landmarks, method, dataset.locale, baseline)
-    rows = dataset.rows_with(model.apply, model.adds, "Placing the rows")
+    with one_blas_thread():
+        rows = dataset.rows_with(model.apply, model.adds, "Placing the rows", reads=model.columns)
     summary: EmbedSummary = {
         **dataset.header("embed"),
         "columns": column_entries(dataset.roles, wide),
@@ -57,16 +63,21 @@ def projected(
         "dims": len(model.adds),
         **dataset.footer(notes),
     }
-    places = plane((landmarks.place(matrix) if landmarks else matrix)[:MAP_ROWS])
+    places = partial(_plane, landmarks, matrix[:MAP_ROWS])
     return result_of(
         dataset, rows, EmbedView(summary), model, map=places, shares=shares[:50].tolist()
     )
 
 
+def _plane(landmarks: LandmarkMap | None, matrix: Array) -> object:
+    return plane(landmarks.place(matrix) if landmarks else matrix)
+
+
 def _landmark_map(dataset: Dataset, encoder: Encoder, dims: int, notes: list[str]) -> LandmarkMap:
     # One more than is kept tells whether any were left out.
     distinct = partial(_distinct_rows, encoder, MAX_LANDMARKS + 1, dataset.seed)
-    rows = dataset.table.total(distinct, "Gathering the rows").rows
+    table = dataset.table.select(column.name for column in encoder.columns)
+    rows = table.total(distinct, "Gathering the rows").rows
     if len(rows) < umap.MIN_ROWS:
         raise InputError(f"A map needs at least {umap.MIN_ROWS} different rows.")
     notes.append(HOLDS_ROWS)

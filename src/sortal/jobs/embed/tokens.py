@@ -1,6 +1,7 @@
 """Embed rows by vectors that are learnt for their words, items or values."""
 
 from dataclasses import replace
+from functools import partial
 
 import polars as pl
 
@@ -87,4 +88,6 @@ def _result(
         "columns": [role.entry() for role in dataset.roles.all],
         **dataset.footer([]),
     }
-    return result_of(dataset, rows, EmbedView(summary), model, map=token_map(shown, labels))
+    return result_of(
+        dataset, rows, EmbedView(summary), model, map=partial(token_map, shown, labels)
+    )

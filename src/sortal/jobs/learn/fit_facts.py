@@ -8,11 +8,13 @@ import polars as pl
 
 from sortal.compute.runtime.arrays import Array
 from sortal.explain.examples import cell_text
+from sortal.explain.formatting import listed
 from sortal.jobs.common.label_sheets import LabelSheet
 from sortal.jobs.learn.summary import ClassEntry, DoubtfulLabel, FitFacts
 from sortal.jobs.learn.training_data import TrainingData
 from sortal.learning import diagnostics
 from sortal.learning.model_selection import AVERAGE, FittedPredictor
+from sortal.learning.seasonality import CYCLES
 from sortal.learning.training_set import SPREADING
 
 LISTED = 30
@@ -43,6 +45,11 @@ def fit_facts(
     notes += [
         f"{name} alone gives {column.name} away. If it is only known later, add --ignore {name}."
         for name in leaks
+    ]
+    notes += [
+        f"{column.name} follows the {listed([CYCLES[period] for period in periods])} of {name}, "
+        "so the model uses that too."
+        for name, periods in training.cycles.items()
     ]
     ranking = sorted(predictor.losses.items(), key=itemgetter(1))
     return {

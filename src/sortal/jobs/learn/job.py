@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from sortal.compute.runtime.arrays import Array
+from sortal.compute.runtime.blas import one_blas_thread
 from sortal.errors import InputError
 from sortal.jobs.common.dataset import Dataset
 from sortal.jobs.common.encoding import baseline_of
@@ -82,7 +83,8 @@ def _result(
     fitted = PredictorModel(data.target.name, *parts, baseline, encoders[1:])
     doubts = diagnostics.doubts(training, predictor)
     predicted = partial(_predicted, fitted, data.positions, doubts)
-    rows = dataset.rows_with(predicted, fitted.adds, "Predicting", numbered=True)
+    with one_blas_thread():
+        rows = dataset.rows_with(predicted, fitted.adds, "Predicting", True, fitted.columns)
     summary: LearnSummary = {
         **dataset.header("learn"),
         **fit_facts(data, predictor, doubts, sheet, notes),

@@ -1,17 +1,19 @@
 """Rank unusual rows, and say why."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from sortal.compute.runtime.arrays import Array
+from sortal.compute.runtime.blas import one_blas_thread
 from sortal.detection import fit
 from sortal.detection.checks import constants_of, fences_of
 from sortal.discover.base.types import Settings
 from sortal.errors import InputError
 from sortal.explain.projection import MAP_ROWS, flat_map
-from sortal.features.unclipped import gaussianising_encoder, unclipped_encoder
+from sortal.features.unclipped import FIT_ROWS, gaussianising_encoder, unclipped_encoder
 from sortal.jobs.common.checks import check_whole
 from sortal.jobs.common.dataset import Dataset
 from sortal.jobs.common.encoding import baseline_of, in_name_order, text_encodings
@@ -42,6 +44,7 @@ NOTHING_TO_JUDGE = "--per needs a column of numbers or categories to judge, besi
 
 
 @job(OutliersOptions)
+@one_blas_thread()
 def outliers(options: OutliersOptions) -> Result[OutliersSummary]:
     """Rank rows by how unusual they are.
 
@@ -91,9 +94,8 @@ def outliers(options: OutliersOptions) -> Result[OutliersSummary]:
         "columns": [role.entry() for role in dataset.roles.all],
         **dataset.footer(notes),
     }
-    return result_of(
-        dataset, rows, OutliersView(summary), model, **_pictures(model, sample, scores)
-    )
+    histogram, places = partial(_histogram, model, scores), partial(_map, model, sample, scores)
+    return result_of(dataset, rows, OutliersView(summary), model, histogram=histogram, map=places)
 
 
 def _with_roles(dataset: Dataset, per: str | None) -> Dataset:
@@ -168,7 +170,8 @@ def _against_all(
     if method == "auto" and all(column.is_embedded for column in columns):
         method = "neighbours"  # texts lie in many small clumps, which a few components cannot fit
     inliers = fit.fit_inlier_model(columns, sample.values, settings)
-    values = inliers.filled(sample.values) if inliers else sample.values
+    values = sample.values if method == "forest" else sample.head(2 * FIT_ROWS).values
+    values = inliers.filled(values) if inliers else values
     texts = text_encodings(dataset, sample, text_model, notes)
     gaussianising = (
         inliers.encoder if inliers and method in ("neighbours", "distribution") else None
@@ -182,12 +185,12 @@ def _against_all(
         encoder, detectors, inliers, None, 0.0, 0.0, method, locale, fills_blanks=True
     )
     if worded := [column.name for column in columns if column.kind == "text"]:
-        joined = joined_texts(worded, values)
+        joined = joined_texts(worded, sample.values)
         fewest, most = np.quantile(words_of(joined).list.len(), [0.01, 0.99]).round()
         words = tuple(quotable_words(joined, dataset.gate))
         return replace(model, words=words, usual_words=(int(fewest), int(most)))
     if method == "auto" and inliers and not texts:
-        return replace(model, distance_limits=fit.distance_limits_of(inliers, values))
+        return replace(model, distance_limits=fit.distance_limits_of(inliers, sample.values))
     return model
 
 
@@ -207,8 +210,12 @@ def _by_history(dataset: Dataset, per: str) -> RowJudge:
     return RowJudge(model, history, is_own_history=True)
 
 
-def _pictures(model: OutlierModel, sample: Sample, scores: Array) -> dict[str, Any]:
+def _histogram(model: OutlierModel, scores: Array) -> dict[str, Any]:
     counts, edges = np.histogram(np.minimum(scores, 3 * abs(model.threshold) + 1), bins=50)
+    return {"counts": counts.tolist(), "edges": edges.tolist()}
+
+
+def _map(model: OutlierModel, sample: Sample, scores: Array) -> dict[str, Any]:
     odd = np.flatnonzero(scores > model.threshold)[: MAP_ROWS // 10]
     rows = np.r_[odd, np.flatnonzero(scores <= model.threshold)][:MAP_ROWS]
     is_unusual = (scores[rows] > model.unusual_above) & (scores[rows] <= model.threshold)
@@ -217,4 +224,4 @@ def _pictures(model: OutlierModel, sample: Sample, scores: Array) -> dict[str, A
     places = flat_map(encoder, encoder.encode(values), values, np.zeros(len(rows), int))
     places["scores"] = (np.arange(len(places["x"])) < len(odd)).tolist()
     places["unusual"] = is_unusual.tolist()
-    return {"histogram": {"counts": counts.tolist(), "edges": edges.tolist()}, "map": places}
+    return places

@@ -1,5 +1,6 @@
 """Choose rows that cover the data, or that lie where the labels so far leave doubt."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -16,8 +17,9 @@ from sortal.jobs.common.encoding import encoder_for
 from sortal.jobs.common.groups.columns import group_column
 from sortal.jobs.common.label_sheets import are_codes
 from sortal.learning.active import typiclust
-from sortal.learning.label_space import weigh_features, with_segments
+from sortal.learning.label_space import weigh_features, with_components
 from sortal.metrics.labels import as_codes
+from sortal.table.encoding.encoder import Encoder
 from sortal.table.sampling.sample import Sample, draw_among
 from sortal.table.values.columns import as_floats, as_text, labels_in, level_key
 
@@ -33,24 +35,28 @@ def covering_picks(
     groups: str | None,
     text_model: str | None,
     notes: list[str],
-) -> tuple[Picks, dict[str, Any]]:
-    """Return rows that cover the data, or where the labels leave doubt; and a map of them."""
+) -> tuple[Picks, Callable[[], dict[str, Any]]]:
+    """Return rows that cover the data, or where the labels leave doubt; and what maps them."""
     size, settings = max(POOL_ROWS, ROWS_A_PICK * count), Settings(dataset.seed)
     used = dataset.roles.used
     pool = draw_among(dataset.table, used, used, ~taken, (size, size // 4), dataset.seed)
     space = weigh_features(encoder_for(dataset, pool, text_model, notes), pool.values, settings)
     points = space.encode(pool.values)
-    apart = with_segments(space, points, pool.values, settings) if count else points
+    apart = with_components(space, points, pool.values, settings) if count else points
     worth = _uncertainty(target, pool, apart) if target and count else None
     strata = np.zeros(len(pool), int)
     if groups:
         strata = group_column(dataset, groups).values(pool.frame)
     chosen = _stratified(apart, strata, count, taken[pool.positions], worth, settings)
+    picks = {"typical" if worth is None else "unsure": pool.positions[chosen]}
+    return picks, partial(_map, space, pool, chosen, dataset.seed)
+
+
+def _map(space: Encoder, pool: Sample, chosen: Array, seed: int) -> dict[str, Any]:
     shown = np.r_[chosen, np.setdiff1d(np.arange(len(pool)), chosen)][:MAP_ROWS]
     values = {name: cells[shown] for name, cells in pool.values.items()}
-    places = clearest_map(space, points[shown], values, np.zeros(len(shown), int), dataset.seed)
-    places["picked"] = (np.arange(len(places["x"])) < len(chosen)).tolist()
-    return {"typical" if worth is None else "unsure": pool.positions[chosen]}, places
+    places = clearest_map(space, space.encode(values), values, np.zeros(len(shown), int), seed)
+    return places | {"picked": (np.arange(len(places["x"])) < len(chosen)).tolist()}
 
 
 def highest_rows(dataset: Dataset, by: str, taken: Array, count: int) -> Array:

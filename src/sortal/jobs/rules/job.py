@@ -107,7 +107,7 @@ def _without_contacts(baskets: Baskets, names: list[str], gate: Gate, notes: lis
 
 
 def _table(sets: Itemsets, found: Rules, names: list[str]) -> pl.DataFrame:
-    """Many rules share a left side, so code is written out only once."""
+    """Many rules share a left side, so each is written out only once."""
     labels, needed = pl.Series([*names, None], dtype=pl.String), np.zeros(len(sets) + 1, bool)
     needed[found.lefts] = True
     members = np.sort(sets.members(np.flatnonzero(needed)), axis=1)

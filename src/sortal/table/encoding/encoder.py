@@ -17,6 +17,7 @@ from sortal.table.encoding.vectors import Vectors
 from sortal.table.values.columns import Column, Values
 
 CACHED_CELLS, MIN_RUN = 1 << 18, 1_024
+FIRST_MONDAY = 4  # in days since 1970
 
 
 @dataclass(frozen=True)
@@ -96,7 +97,38 @@ class Lookup:
         )
 
 
-Encoding = Curve | Lookup | Words | Vectors
+@dataclass(frozen=True)
+class Seasonal:
+    """A date's curve, and for each period its phase, for trees to cut, and two harmonics."""
+
+    curve: Curve
+    periods: tuple[float, ...]  # in days
+    scale: float = 1.0
+
+    @property
+    def column(self) -> Column:
+        return self.curve.column
+
+    @property
+    def width(self) -> int:
+        return 1 + 5 * len(self.periods)
+
+    def times(self, factor: float) -> "Seasonal":
+        return replace(self, scale=self.scale * factor)
+
+    def encode(self, values: Array) -> Array:
+        turns = np.column_stack([phases(values, period) for period in self.periods])
+        angles = 2 * np.pi * np.hstack([turns, 2 * turns])
+        cycles = np.nan_to_num(np.hstack([2 * turns - 1, np.sin(angles), np.cos(angles)]))
+        return self.scale * np.hstack([self.curve.encode(values), cycles])
+
+
+def phases(days: Array, period: float) -> Array:
+    """Return from 0 to 1. A week starts on Monday, so that the weekend is one piece."""
+    return (days - FIRST_MONDAY) % period / period
+
+
+Encoding = Curve | Lookup | Words | Vectors | Seasonal
 
 
 @dataclass(frozen=True)
@@ -173,7 +205,7 @@ class Encoder:
         count = len(values[first.column.name])
         matrix = np.empty((count, self._own_width), np.float32)
         for encoding in self.encodings:
-            if isinstance(encoding, Words | Vectors):
+            if not isinstance(encoding, Curve | Lookup):
                 matrix[:, self.spans[encoding.column.name]] = encoding.encode(
                     values[encoding.column.name]
                 )
@@ -209,7 +241,7 @@ class Encoder:
             [
                 encoding.cells(matrix[:, span])
                 for encoding, span in zip(self.encodings, self.spans.values(), strict=True)
-                if not isinstance(encoding, Words) and not encoding.column.is_sparse
+                if not isinstance(encoding, Words | Seasonal) and not encoding.column.is_sparse
             ]
         )
 
