@@ -1,9 +1,14 @@
 """Measure `segment` on planted attitudes, and `shorten` on the files that are named.
 
 python -m benchmarks.surveys [FILE ...]
+python -m benchmarks.surveys --time
 """
 
 import sys
+import tempfile
+import time
+from functools import partial
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -14,6 +19,8 @@ from sklearn.model_selection import cross_val_score
 import sortal
 
 DRAWS, MIN_ACCURACY, QUESTIONS = 30, 0.95, 6
+TIMED = (700, 18, 4), (200_000, 60, 8)  # people, items and groups
+WORDS = pl.Series(["Strongly disagree", "Disagree", "Neutral", "Agree", "Strongly agree"])
 
 
 def attitudes(rows=400, items=12, k=3, seed=0, apart=0.9, lean=0.0, zeal=0.0, points=5):
@@ -70,8 +77,36 @@ def _explained(matrix, segments):
     return (1 - within / matrix.var(0)).max()
 
 
+def timed(folder, rows, items, k):
+    """Yield each step's best time of two, from a CSV of answers in words to the deck."""
+    answers, _ = attitudes(rows, items, k, seed=7, apart=0.5, lean=0.6, zeal=0.2)
+    words = {f"I like thing {at + 1}": WORDS.gather(own - 1) for at, own in enumerate(answers.T)}
+    pl.DataFrame(words).write_csv(file := folder / "survey.csv")
+    found, short = folder / "found", folder / "short"
+    steps = {
+        "segment": partial(sortal.segment, file, output=found),
+        "shorten": partial(sortal.shorten, found, file, output=short),
+        "deck": partial(sortal.export, found, folder / "a.pptx"),
+        "workbook": partial(sortal.export, found, folder / "a.xlsx"),
+        "typing tool": partial(sortal.export, short, folder / "b.xlsx"),
+    }
+    for name, step in steps.items():
+        yield f"{name} {min(_seconds(step) for _ in range(2)):.2f} s"
+
+
+def _seconds(step):
+    start = time.perf_counter()
+    step(force=True)
+    return time.perf_counter() - start
+
+
 if __name__ == "__main__":
-    for file in sys.argv[1:]:
-        print("{}: shorten {:.3f}, ANOVA F and LDA {:.3f}".format(file, *shortened(file)))
-    if not sys.argv[1:]:
+    if sys.argv[1:] == ["--time"]:
+        for shape in TIMED:
+            with tempfile.TemporaryDirectory() as folder:
+                print(shape, *timed(Path(folder), *shape), sep=", ", flush=True)
+    elif sys.argv[1:]:
+        for file in sys.argv[1:]:
+            print("{}: shorten {:.3f}, ANOVA F and LDA {:.3f}".format(file, *shortened(file)))
+    else:
         print("Adjusted Rand index:", np.sort(list(planted())).round(2))

@@ -193,6 +193,7 @@ def test_options_can_name_the_columns_of_the_log_or_of_the_customers(log):
     assert found.rows["email"][0] == "buyer0@example.com"
     assert "email" in found.apply(log, keep="email").rows.columns
     assert "category toys share" in used(per_customer(log, use="category,orders"))
+    assert set(used(per_customer(log, use="order*"))) == {"orders", "order_value"}
 
 
 @pytest.mark.parametrize(

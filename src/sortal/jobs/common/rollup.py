@@ -66,7 +66,8 @@ def _redirected(log: Dataset, rollup: RollUp) -> Dataset:
         return [share for share, (column, _) in mixes if column.name == match(name, schema)]
 
     names = [*schema, *rollup.names]
-    use = [own for name in split(log.use, names) for own in shares_of(name) or [name]]
+    usable = [*rollup.names, *(mix.name for mix, _ in rollup.mix_names().values())]
+    use = [own for name in split(log.use, usable) for own in shares_of(name) or [name]]
     ignore = [name for name in split(log.ignore, names) if not is_used_up(name)]
     ignore += ["tenure_in_window" for name in ignore if match(name, ["tenure_days"]) and not use]
     kinds = {name: kind for name, kind in log.kinds.items() if not is_used_up(name)}
