@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 
@@ -30,8 +31,10 @@ class ResponseStyle:
 
 def _deviations(names: Iterable[str], values: Values) -> Array:
     """Return a row for each item, less each person's mean."""
-    answers = np.array([values[name] for name in names])
-    return answers - np.nansum(answers, axis=0) / np.maximum((~np.isnan(answers)).sum(axis=0), 1)
+    answers = np.array([values[name] for name in names], np.float64)
+    is_given = ~np.isnan(answers)
+    answers -= answers.sum(axis=0, where=is_given) / np.maximum(is_given.sum(axis=0), 1)
+    return answers
 
 
 def rated_batteries(columns: Iterable[Column]) -> list[list[Column]]:
@@ -47,7 +50,8 @@ def straight_lined(batteries: list[list[Column]], values: Values) -> Array:
     """Mark those who gave one answer throughout each battery, and answered most of the items."""
     names = [[item.name for item in items] for items in batteries]
     answered = sum(~np.isnan(values[name]) for own in names for name in own)
-    is_flat = ~np.any(
-        [(np.abs(_deviations(own, values)) > 1e-9).any(axis=0) for own in names], axis=0
+    ends = (
+        [reduce(pick, map(values.__getitem__, own)) for pick in (np.fmin, np.fmax)] for own in names
     )
+    is_flat = ~np.any([lowest < highest for lowest, highest in ends], axis=0)
     return is_flat & (answered >= max(MIN_ANSWERS, sum(map(len, names)) / 2))
