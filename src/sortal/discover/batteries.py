@@ -25,7 +25,7 @@ MIN_LONG = 8  # items; sums of fewer fall on a lattice, and one answer to all ma
 MIN_SMOOTH = 16  # items; sums of so many show no steps
 MAX_CARELESS = 0.25  # of the rows; more straight-liners than this mean what they say
 NEVER_UNUSUAL = -1e9, 1e9
-LEVEL = "People differ mainly in how high they tick, over the {count} items from {first} on."
+LEVEL = "People differ mainly in how high they tick, over “{first}” and {count} more items."
 
 
 def battery_segments(
@@ -55,7 +55,7 @@ def _attentive(batteries: list[list[Column]], values: Values) -> Array | None:
 
 def _removes(style: str, items: list[Column], values: Values, notes: list[str]) -> bool:
     removes, why = decide(items, values) if style == "auto" else (style == "remove", "")
-    level = LEVEL.format(count=len(items), first=items[0].name)
+    level = LEVEL.format(count=len(items) - 1, first=items[0].label)
     if removes:
         notes.append(
             f"{level if style == 'auto' else ''} That response style was taken out: each answer "

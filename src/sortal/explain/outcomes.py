@@ -3,6 +3,7 @@
 import math
 
 from sortal.explain.formatting import in_units, level_label, percent, top_box_label
+from sortal.explain.labels import as_share
 from sortal.explain.profile import Histogram
 from sortal.metrics.experiments import Z
 from sortal.summaries.segments import OutcomeEntry
@@ -31,6 +32,7 @@ def outcome_entries(histogram: Histogram, segment: int) -> list[OutcomeEntry]:
         lines = [(top_box_label(scale), scale.top_box)] if scale.is_rating else by_size[:MAX_LEVELS]
         return [_rate(histogram, segment, *line) for line in lines]
     if column.is_measure:
+        column = as_share(column, *overall.quantiles(0, 0, 1))
         mean, half_width = histogram.mean(segment), _t_half_width(histogram, segment)
         figures = mean, mean - half_width, mean + half_width, overall.mean(0)
         return [_entry(column, None, figures, [in_units(figure, column) for figure in figures])]

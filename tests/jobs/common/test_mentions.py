@@ -36,6 +36,7 @@ def test_what_only_looks_like_a_flag_is_left_alone(text):
 def test_a_users_names_are_left_alone(customers):
     with pytest.raises(sortal.InputError, match=r"old --top 3\.csv"):
         sortal.segment("old --top 3.csv")
+    assert respelt("a --top b is in --use.", own=["a --top b"]) == "a --top b is in use=."
     table = customers.select("visits", "spend", "plan").rename({"spend": "spend --top 3"})
     summary = sortal.outliers(table, use="visits,plan").summary
     assert summary["columns"][1]["name"] == "spend --top 3"

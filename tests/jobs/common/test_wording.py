@@ -3,6 +3,7 @@ import pytest
 
 import sortal
 from sortal.explain.formatting import in_runs
+from sortal.jobs import shop
 
 GROUP = np.arange(300) % 2
 
@@ -24,6 +25,12 @@ def test_a_name_passes_over_unknown_and_spells_out_a_comparison():
         source=np.where(GROUP, "unknown", "shop"), income=np.where(GROUP, ">50K", "<=50K")
     ).summary
     assert "Income over 50K" in [own["name"] for own in summary["segments"]]
+
+
+def test_a_dictionary_can_word_a_logs_shares():
+    legend = {"coupon yes share": "Coupon use"}
+    result = sortal.segment(shop.orders(100, 0), 2, per="customer_id", dictionary=legend)
+    assert "Coupon use" in [row["label"] for row in result.summary["profile"]]
 
 
 def test_the_terminal_gives_a_share_of_the_value_once(segmented):

@@ -145,7 +145,7 @@ def _highlight(contrast: Contrast, line: int, segment: int) -> Highlight:
     column, means = contrast.histogram.column, contrast.means[line]
     mean, overall = float(means[segment]), float(means[-1])
     bar, mark = drawn(mean, means[np.isfinite(means)].tolist(), _has_ratios(contrast, line))
-    is_share = contrast.levels[line] is not None
+    is_share = contrast.levels[line] is not None or _unit(column) == SHARE
     if is_share and np.nanmax(means) > MIN_FULL_SCALE:
         bar, mark = [0.0, round(mean, 3)], round(overall, 3)
     return {

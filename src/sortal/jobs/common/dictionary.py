@@ -32,7 +32,9 @@ def with_dictionary(dataset: Dataset, source: Source, noun: str | None) -> Datas
         return dataset
     legends = _legends(_lines(source, read_report := ReadReport()))
     known = [*dataset.table.schema, *MEANINGS]
-    strangers = [name for name in legends if not match(name, known)]
+    shares = tuple(f"{name} " for name in known)  # a log's, such as "coupon yes share"
+    own = [name for name in legends if not (name.startswith(shares) and name.endswith(" share"))]
+    strangers = [name for name in own if not match(name, known)]
     if len(strangers) == len(legends):
         raise InputError(
             f"--dictionary names no column of {dataset.name}. "

@@ -23,7 +23,7 @@ from sortal.jobs.export.wording import for_an_audience
 from sortal.report.charts import BLUE, INK
 
 MAX_PARAGRAPHS, MAX_FIGURES, MAX_COLUMNS, MAX_CELL = 16, 5, 10, 160
-SIZE, LINE_HEIGHT, PADDING = 12, 0.2, 0.1
+SIZE, LINE_HEIGHT, PADDING = 11, 0.185, 0.1
 
 
 def report_deck(title: str, passages: list[Passage]) -> bytes:
