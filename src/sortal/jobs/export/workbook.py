@@ -147,7 +147,9 @@ def _as_figure(cell: str) -> tuple[str | float | None, Style]:
     digits, decimals, sign = found.groups("")
     look = "#,##0" if "," in digits else "0"
     look += re.sub(r"\d", "0", decimals) + sign.replace("×", '"×"')
-    return _number(float(digits.replace(",", "") + decimals) / (100 if sign == "%" else 1), look, align="left")
+    return _number(
+        float(digits.replace(",", "") + decimals) / (100 if sign == "%" else 1), look, align="left"
+    )
 
 
 def _summary(book: _Book, summary: GroupsSummary[Any]) -> None:
