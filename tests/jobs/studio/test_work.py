@@ -109,8 +109,8 @@ def test_a_command_for_powershell_quotes_what_that_shell_would_read():
 
 @pytest.fixture
 def small_sample(monkeypatch):
-    for limit in ("MIN_SAMPLE_ROWS", "MAX_SAMPLE_ROWS"):
-        monkeypatch.setattr(dataset, limit, 400)
+    monkeypatch.setattr(dataset, "SAMPLE_CELLS", 0)
+    monkeypatch.setattr(dataset, "MIN_SAMPLE_ROWS", 400)
 
 
 def test_each_solution_on_the_sample_has_the_numbers_and_names_of_all_rows(desk, small_sample):
