@@ -14,6 +14,7 @@ from sortal.discover.base.types import Settings
 from sortal.discover.pool import propose
 from sortal.discover.ranking.evidence import PoolEvidence, gather
 from sortal.discover.sample import MAX_ROWS, SearchSample
+from sortal.jobs.common.encoding import text_encodings
 from sortal.metrics.agreement import adjusted_rand, contingency_table
 from sortal.table.sampling.sample import draw
 
@@ -55,7 +56,8 @@ def pools_of(case, seed):
     dataset = sortal.open_dataset(table).with_roles()
     used = dataset.roles.used
     drawn = draw(dataset.table, used, used, MAX_ROWS, seed)
-    if not (views := SearchSample.of(used, drawn.values, Settings(seed)).views()):
+    vectors = text_encodings(dataset, drawn, None, [])
+    if not (views := SearchSample.of(used, drawn.values, Settings(seed), vectors).views()):
         return
     answers = [known[drawn.positions[: len(views["range"])]] for known in answers]
     true_k = len(np.unique(answers[0][answers[0] >= 0]))

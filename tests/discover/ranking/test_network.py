@@ -9,7 +9,7 @@ from sortal.discover.ranking.network import fitted_network
 @pytest.fixture(scope="module")
 def pools():
     """Made-up tables that the weights were not fitted on."""
-    wanted = ("blobs", "cigars", "patches", "one_population")
+    wanted = ("blobs", "cigars", "patches", "embeddings", "one_population")
     some = [case for case in cases.made_up(2, first_seed=5_000) if case.suite in wanted]
     return [pool for case in some for pool in pools_of(case, 0) if not pool.is_told_k]
 

@@ -168,6 +168,9 @@ def test_two_tenures_are_described_only_where_they_differ(window, count):
     assert sum("tenure" in column.name for column in roles.described) == count
 
 
-def test_several_currencies_are_the_first_note():
+def test_several_currencies_are_refused_unless_their_column_is_ignored():
     log = LOG.with_columns(currency=pl.Series(["USD", "JPY"]).gather(LOG["order_id"] % 2))
-    assert rolled_up(log)[0].footer([])["notes"][0].startswith("currency varies")
+    with pytest.raises(sortal.InputError, match="currency has 2 currencies"):
+        rolled_up(log)
+    found = sortal.segment(log, 2, per="customer", ignore="currency", method="kmeans")
+    assert found.rows["net_spend"].sum() == pytest.approx(TRUE["net_spend"].sum())

@@ -35,16 +35,25 @@ def plan_rollup(log: Dataset, per: str, told: dict[str, str | None]) -> tuple[Da
     log = log.assessed(kinds)
     columns = [assessed.column for assessed in log.columns]
     rollup = gated_rollup(detect.plan(log.table, columns, customer, told, ignored), log)
+    _check_one_currency(rollup, [column for column in columns if column.name not in ignored])
     log = replace(log, reading_notes=(*_money_warnings(log, rollup), *log.reading_notes))
     return _redirected(log, rollup), rollup
+
+
+def _check_one_currency(rollup: RollUp, columns: list[Column]) -> None:
+    money = rollup.amount or rollup.price
+    for column in columns:
+        if money and len(column.levels) > 1 and parts.is_named(column, parts.CURRENCY):
+            raise InputError(
+                f"{column.name} has {len(column.levels)} currencies, whose amounts cannot be added "
+                f"up. Convert {money.name} to one; if it is in one already, add --ignore "
+                f"{column.name}."
+            )
 
 
 def _money_warnings(log: Dataset, rollup: RollUp) -> list[str]:
     taken = replace(rollup, traits=()).kinds
     columns = [assessed.column for assessed in log.columns]
-    mixed = [own for own in columns if len(own.levels) > 1 and parts.is_named(own, parts.CURRENCY)]
-    if rollup.has_money and mixed:
-        return [f"{mixed[0].name} varies, and the amounts were added up without converting them."]
     names = [own.name for own in columns if own.kind == "number" and own.name not in taken]
     if rollup.has_money or not names:
         return []
