@@ -78,6 +78,19 @@ def test_segment_prints_a_summary_and_writes_a_folder_without_scikit_learn(pytho
     assert "sklearn" not in imported(done)
 
 
+def test_threads_limits_the_libraries_too(python, saved):
+    program = (
+        "import sortal.cli.main as cli\n"
+        "try: cli.main()\n"
+        "finally:\n"
+        "    import polars, threadpoolctl\n"
+        "    pools = [pool['num_threads'] for pool in threadpoolctl.threadpool_info()]\n"
+        "    print(polars.thread_pool_size(), *pools)"
+    )
+    done = python("-c", program, "apply", saved, "shop.csv", "--threads", 1, "--quiet")
+    assert set(done.stdout.split()) == {"1"}
+
+
 def test_json_prints_only_the_summary(python, saved, tmp_path):
     done = python("-m", "sortal", "apply", saved, "shop.csv", "--json", "-o", "out")
     assert json.loads(done.stdout) == json.loads((tmp_path / "out" / "summary.json").read_text())

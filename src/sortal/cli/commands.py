@@ -8,12 +8,14 @@ from typing import Annotated, Any, get_args, get_origin
 import typer
 from typer.core import TyperCommand
 
+from sortal.cli.process import set_threads
 from sortal.jobs.common.options import Declared, declared
 from sortal.jobs.registry import Job
 
 
 def add_command(app: typer.Typer, job: Job) -> None:
     def run(**arguments: Any) -> None:
+        set_threads(arguments.get("threads"))
         from sortal.cli.running import run_job  # --help should not wait for this
 
         run_job(job, arguments)

@@ -1,5 +1,6 @@
 """The command line: a command for each job, made from the job's options."""
 
+import gc
 import sys
 from collections.abc import Collection
 from typing import Annotated
@@ -49,5 +50,6 @@ def _before_any_command(
 
 
 def main() -> None:
+    gc.set_threshold(200_000)  # importing the libraries makes many objects, and no garbage
     # On Windows, Typer would expand even a quoted glob into many arguments.
     build_app(with_options=sys.argv[1:])(prog_name="sortal", windows_expand_args=False)

@@ -12,7 +12,6 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from sortal.compute.runtime.cgroups import cores_allowed
 from sortal.errors import InputError
 from sortal.jobs.common.mentions import as_flag, spelling
 from sortal.jobs.common.options import SharedOptions
@@ -29,14 +28,7 @@ USER_ERROR, INTERRUPTED = 2, 130
 
 
 def run_job(job: Job, arguments: dict[str, Any]) -> None:
-    gc.set_threshold(200_000)  # importing the libraries makes many objects, and no garbage
     arguments = {key: value for key, value in arguments.items() if value is not None}
-    if (threads := arguments.get("threads", 0)) > 0:  # these are read once, on import
-        os.environ["POLARS_MAX_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = str(threads)
-    elif "OMP_NUM_THREADS" not in os.environ and (cores := cores_allowed()):
-        os.environ.setdefault("OPENBLAS_NUM_THREADS", str(cores))  # it would count the host's
-    # Or else its idle threads spin for a tenth of a second, on cores that sortal's own need.
-    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
