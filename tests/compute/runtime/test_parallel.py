@@ -2,6 +2,7 @@ import multiprocessing
 import os
 import subprocess
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -9,7 +10,7 @@ import pytest
 from made_up import blobs
 
 from sortal.cluster import KMeans
-from sortal.compute.runtime.parallel import cut, map_blocks, using_threads
+from sortal.compute.runtime.parallel import cut, map_blocks, started, using_threads
 
 
 @pytest.mark.parametrize(("rows", "work"), [(1, 1), (1000, 10**5), (10**6, 50), (7, 10**12)])
@@ -17,6 +18,15 @@ def test_blocks_cover_each_row_once(rows, work):
     assert (
         np.concatenate([np.arange(rows)[block] for block in cut(rows, work)]) == np.arange(rows)
     ).all()
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+def test_started_work_takes_another_thread_only_if_one_is_allowed(threads):
+    with using_threads(threads):
+        own, failing = started(threading.get_ident), started(lambda: 1 / 0)
+    assert (own() == threading.get_ident()) == (threads == 1)
+    with pytest.raises(ZeroDivisionError):
+        failing()
 
 
 def test_results_keep_their_order_and_maps_can_nest():

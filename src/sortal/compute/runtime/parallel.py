@@ -82,6 +82,16 @@ def map_in_turn(function: Callable[[Block], Result], blocks: Sequence[Block]) ->
         return map_blocks(function, blocks)
 
 
+def started(work: Callable[[], Result]) -> Callable[[], Result]:
+    """Start brief work on another thread, if there is one, and return a way to get its result.
+
+    It must change nothing, since a caller that fails does not wait for it.
+    """
+    if thread_count() == 1 or _abandoned.get():
+        return work
+    return _pool().submit(copy_context().run, work).result
+
+
 def _share(work: Callable[[], None], threads: int, abandoned: threading.Event) -> None:
     """Run `work` here and on other threads, until all are through or one fails."""
     failures: list[BaseException] = []

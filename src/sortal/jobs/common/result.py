@@ -12,6 +12,7 @@ from typing import Any, Generic
 import numpy as np
 import polars as pl
 
+from sortal.compute.runtime.parallel import started
 from sortal.errors import InputError
 from sortal.forks import check_polars_answers
 from sortal.jobs.apply.summary import ApplySummary
@@ -160,6 +161,7 @@ class Result(Generic[SummaryT]):
         return PARTS if in_parts else f"rows.{chosen}"
 
     def _write(self, stage: Path, format: Format | None, for_workers: str) -> None:
+        report = started(partial(page, self.view, self.pictures))
         if (rows := self.rows_name(format)) == PARTS:
             write_parts(self.table, f"{for_workers}/{PARTS}")
         else:
@@ -168,7 +170,7 @@ class Result(Generic[SummaryT]):
             write_rows(table, stage / name)
         if self.fitted is not None:
             write_model(self.fitted, stage / MODEL_FILE)
-        (stage / REPORT).write_text(page(self.view, self.pictures), "utf-8")
+        (stage / REPORT).write_text(report(), "utf-8")
         (stage / SUMMARY).write_text(json.dumps(self.summary, indent=1, allow_nan=False) + "\n")
 
     def __repr__(self) -> str:

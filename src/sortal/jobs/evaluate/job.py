@@ -9,6 +9,9 @@ import polars as pl
 from sortal.compute.distance.pairwise import EUCLIDEAN
 from sortal.compute.distance.spaces import VectorSpace
 from sortal.compute.runtime.arrays import Array
+from sortal.compute.runtime.blas import one_blas_thread
+from sortal.compute.runtime.parallel import started
+from sortal.discover.base.types import Judgement
 from sortal.discover.external import judge_given
 from sortal.errors import InputError
 from sortal.explain.segments.descriptions import describe_on_sample, names_of, positions_in
@@ -66,20 +69,25 @@ def evaluate(options: EvaluateOptions) -> Result[EvaluateSummary]:
         raise InputError(
             f"Nearly all rows are in one group of {name}, so there is nothing to judge."
         )
-    used = in_name_order(roles.telling)
-    subject = subject_of(dataset, roles, truth)
-    descriptions = describe_on_sample(used, sample, labels, ids.other, dataset.gate, subject)
-    encoder = encoder_for(dataset, sample, None, notes)
-    groups = SampledGroups(roles, sample, encoder, labels, descriptions, value, truth)
-    return _result(dataset, ids, groups, notes)
+    used, subject = in_name_order(roles.telling), subject_of(dataset, roles, truth)
+    encoder, k = encoder_for(dataset, sample, None, notes), ids.other
+    with one_blas_thread():
+        judging = started(partial(judge_given, encoder, sample.values, labels, k, dataset.seed))
+        descriptions = describe_on_sample(used, sample, labels, k, dataset.gate, subject)
+        groups = SampledGroups(roles, sample, encoder, labels, descriptions, value, truth)
+        rows = _with_silhouettes(dataset, ids, groups, notes)
+        judged = judging()
+    return _result(dataset, rows, ids, groups, judged, notes)
 
 
 def _result(
-    dataset: Dataset, ids: Column, groups: SampledGroups, notes: list[str]
+    dataset: Dataset,
+    rows: Table,
+    ids: Column,
+    groups: SampledGroups,
+    judged: Judgement,
+    notes: list[str],
 ) -> Result[EvaluateSummary]:
-    k, values = ids.other, groups.sample.values
-    rows = _with_silhouettes(dataset, ids, groups, notes)
-    judged = judge_given(groups.encoder, values, groups.segments, k, dataset.seed)
     heads = [
         {
             "id": ids.levels[at].label,
