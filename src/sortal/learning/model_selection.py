@@ -29,6 +29,7 @@ MIN_COMPARED_ROWS = 30
 MIN_FIDELITY = 0.985  # of the pseudo-labels, that a simple student must reproduce to be kept
 MAX_TREE_WIDTH, MAX_BOOSTED_CLASSES = 300, 12
 COVERAGE_CENTRES = 48
+CONFIDENCE_ROWS = 3_000
 ByKind = dict[str, Array]
 
 
@@ -224,11 +225,16 @@ def _held_to_teacher(
     rows: Array,
 ) -> float:
     """A student of pseudo-labels is too sure. Return the factor that gives it the mean confidence
-    of its teacher, whose scores for `rows` are `out_of_fold`."""
-    wanted = scoring.calibrated(out_of_fold, training.targets[rows]).max(axis=1).mean()
-    scores = student.scores(side_by_side(encoders, training.values, slice(-3_000, None)))
-    factors = scoring.INVERSE_TEMPERATURES
-    means = [
-        softmax(scoring.temperature_scaled(scores, factor)).max(axis=1).mean() for factor in factors
-    ]
-    return float(factors[np.abs(np.array(means) - wanted).argmin()])
+    of its teacher, who is calibrated by its scores for `rows`, `out_of_fold`.
+
+    Both are asked about the table's rows: a picked row, without its label, is the hardest there is.
+    """
+
+    def confidence(scores: Array, factor: float) -> float:
+        return softmax(scoring.temperature_scaled(scores, factor)).max(axis=1).mean()
+
+    some, factors = slice(-CONFIDENCE_ROWS, None), scoring.INVERSE_TEMPERATURES
+    teachers = scoring.fit_inverse_temperature(out_of_fold, training.targets[rows])
+    wanted = confidence(training.spread_scores[some], teachers)
+    scores = student.scores(side_by_side(encoders, training.values, some))
+    return float(min(factors, key=lambda factor: abs(confidence(scores, factor) - wanted)))

@@ -134,9 +134,18 @@ class TrainingSet:
             )
         return LabelGraph.of(self.points)
 
+    def _spread(self, labelled: Array) -> Array:
+        return np.log(self.graph.spread(labelled, self.targets[labelled], self.classes) + 1e-6)
+
+    @cached_property
+    def spread_scores(self) -> Array:
+        """Every row's scores from spreading all the labels."""
+        return self._spread(np.arange(len(self.targets)))
+
     def pseudo_labels(self, labelled: Array) -> tuple[Array, Array]:
         """Return the rows that these rows' labels reach, and the class that each is given."""
-        codes = self.graph.spread(labelled, self.targets[labelled], self.classes).argmax(axis=1)
+        is_all = len(labelled) == len(self.targets)
+        codes = (self.spread_scores if is_all else self._spread(labelled)).argmax(axis=1)
         codes[labelled] = self.targets[labelled]
         rows = np.flatnonzero(self.graph.reached(labelled))
         return rows, codes[rows]
@@ -147,7 +156,7 @@ class TrainingSet:
         elif self.asked:  # it may be unable to fit the pseudo-labels, so it is the one to judge
             encoder, predictor = self.train(self.asked, *self.pseudo_labels(train))
         else:
-            return np.log(self.graph.spread(train, self.targets[train], self.classes)[test] + 1e-6)
+            return self._spread(train)[test]
         return predictor.scores(encoder.encode(self.some(test)))
 
     def cross_val_predict(self, kind: str, folds: list[Fold]) -> Array:
