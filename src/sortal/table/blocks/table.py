@@ -1,6 +1,7 @@
 """A table as jobs see it: blocks of rows, cut by row number, that can be read again."""
 
 import itertools
+import math
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -28,7 +29,8 @@ SHUFFLE_BLOCKS = 8  # that one task of a shuffle splits, so as not to make too m
 def block_rows(rows: int, columns: int) -> int:
     """Each column of a block costs a few calls, so a long, wide table gets larger blocks."""
     min_rows, max_rows = (max(cells // max(columns, 1), 1) for cells in BLOCK_CELLS)
-    return min(max(min_rows, BLOCK_ROWS[0], rows // ENOUGH_BLOCKS), max_rows, BLOCK_ROWS[1])
+    most = min(max(min_rows, BLOCK_ROWS[0], rows // ENOUGH_BLOCKS), max_rows, BLOCK_ROWS[1])
+    return math.ceil(rows / math.ceil(rows / most)) if rows > most else most  # all of one size
 
 
 @dataclass(frozen=True)
