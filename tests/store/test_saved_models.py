@@ -5,6 +5,7 @@ Run this file to add a model for a new kind or format. It never replaces one.
 
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
@@ -44,12 +45,16 @@ def kinds():
     yield "outliers-neighbours", people, {"method": "neighbours"}
     yield "outliers-per", log, {"per": "customer"}
     yield "outliers-levels", people.with_columns(errors=0, shop=pl.lit("web")), {}
+    sines = {a + b: np.sin(ord(a) * np.arange(60) + ord(b)) for a in "bcd" for b in "klmn"}
+    yield "outliers-wide", pl.DataFrame(sines), {}
     yield "rules-plain", baskets, {"min_support": 0.1, "min_confidence": 0.4}
     yield "embed-pca", people, {"method": "pca", "dims": 2}
     yield "embed-self", baskets, {"method": "self", "dims": 2}
     yield "embed-umap", people, {"method": "map"}  # embed-map was drawn by t-SNE
     yield "learn-tree", people, {"target": "churned", "model": "tree"}
     yield "learn-linear", people, {"target": "revenue", "model": "linear"}
+    weekly = log.select("date", sales=pl.col("amount") + 300 * (pl.col("date").dt.weekday() > 5))
+    yield "learn-seasonal", weekly, {"target": "sales", "model": "linear"}
     yield "learn-average", people.head(60), {"target": "churned"}
 
 

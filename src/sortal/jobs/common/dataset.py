@@ -122,6 +122,7 @@ class Dataset:
         roles, used = self.roles, tuple(self.roles.used)
         held = (*roles.described, *(own for own in roles.telling if own.kind == "text"))
         size = min(max(SAMPLE_CELLS // roles.width, MIN_SAMPLE_ROWS), self.max_sample_rows)
+        size = size if self.weights else min(size, len(self.table))  # for jobs to share
         return self.source.draw(used, held, size, self.seed, self.weights)
 
     @property

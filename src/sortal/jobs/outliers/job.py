@@ -75,7 +75,9 @@ def outliers(options: OutliersOptions) -> Result[OutliersSummary]:
         judge = RowJudge(_against_all(dataset, method, options.text_model, notes))
     judge, scores = _with_thresholds(dataset, judge, sample, options.top)
     model = judge.model
-    rows = dataset.rows_with(judge, model.adds, "Scoring the rows", numbered=True)
+    reads = [*model.columns, *(constant.column for constant in model.checks.flagging)]
+    reads += [dataset.roles[per].column] if per else []
+    rows = dataset.rows_with(judge, model.adds, "Scoring the rows", numbered=True, reads=reads)
     facts = outlier_facts(dataset, rows, model, dataset.shown_ids, judge.reasons)
     unusual_above = model.threshold if model.unusual_above is None else model.unusual_above
     if facts["n_unusual"] and model.explain_above > unusual_above:
