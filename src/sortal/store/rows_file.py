@@ -86,7 +86,8 @@ def _parquet(table: Table, path: Path) -> None:
         path.write_bytes(_packed(table.collect()))  # so that a full disk is a plain OSError
     else:
         announce("Writing the rows")
-        table.lazy().sink_parquet(path, compression="snappy")
+        # A row group is held whole, and a block is as many rows as are sure to fit.
+        table.lazy().sink_parquet(path, compression="snappy", row_group_size=max(table.heights))
 
 
 def write_parts(table: Table, folder: str) -> None:

@@ -13,10 +13,12 @@ import polars as pl
 import pytest
 from moto.server import ThreadedMotoServer
 from polars.testing import assert_frame_equal
+from pyarrow.parquet import read_metadata
 
 import sortal
 from sortal.progress import listening
 from sortal.table.blocks import runners
+from sortal.table.blocks.spill import SpillIO
 from sortal.table.io import concat, split
 from sortal.table.io.open import open_input
 from sortal.table.purchases import rollup
@@ -100,6 +102,17 @@ def test_each_format_is_cut_and_rejoined(people, tmp_path, how, writer):
     assert len(split.pieces_of(concat.expand(str(path))[0][0], ReadOptions(), cut.runner)) > 2
     assert_frame_equal(cut.collect(), whole.collect())
     assert cut.heights == whole.heights
+
+
+def test_long_vectors_are_read_and_written_a_few_rows_at_a_time(tmp_path, monkeypatch):
+    monkeypatch.setattr("sortal.table.blocks.table.BLOCK_CELLS", (20_000, 20_000))
+    vectors = np.random.default_rng(0).standard_normal((1_500, 100), np.float32)
+    pl.DataFrame({"e": pl.Series(vectors).arr.to_list()}).write_parquet(path := tmp_path / "e.pq")
+    heights, write = [], SpillIO.write
+    monkeypatch.setattr(SpillIO, "write", lambda *own: heights.append(len(own[1])) or write(*own))
+    sortal.embed(path, dims=2, stream=True, output=tmp_path / "out")
+    written = read_metadata(tmp_path / "out" / "rows.parquet")
+    assert max(*heights, written.row_group(0).num_rows) < 250
 
 
 def test_a_large_gzip_file_is_never_held_whole(people, tmp_path, monkeypatch):

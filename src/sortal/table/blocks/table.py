@@ -157,21 +157,19 @@ class Table:
         found = list(self.runner.run(tasks)) or [pl.DataFrame(schema=self.schema)]
         return pl.concat(found, rechunk=True)[np.argsort(order)]
 
-    def recut(
-        self, conform: Callable[[pl.DataFrame], pl.DataFrame] | None = None, width: int = 0
-    ) -> "Table":
+    def recut(self, width: int) -> "Table":
         """Cut the blocks by row number, so that nothing depends on the files they came from.
 
         `width` is the numbers in a row, where some cells hold many.
         """
-        cuts = cut_every(len(self), block_rows(len(self), width or len(self.schema)))
-        if not conform and self.heights == tuple(cut.stop - cut.start for cut in cuts):
+        cuts = cut_every(len(self), block_rows(len(self), width))
+        if self.heights == tuple(cut.stop - cut.start for cut in cuts):
             return self
         starts, tasks = self.starts, []
         for cut in cuts:
             first, stop = bisect_right(starts, cut.start) - 1, bisect_left(starts, cut.stop)
             offset, length = cut.start - starts[first], cut.stop - cut.start
-            part = partial(_part_of, conform or _identity, offset, length)
+            part = partial(_part_of, offset, length)
             tasks.append((part, list(self.blocks[first:stop])))
         return Table.made_by(self.runner, tasks, "Reading") if tasks else self
 
@@ -222,11 +220,9 @@ def _compacted(part: pl.DataFrame) -> pl.DataFrame:
     return pl.read_ipc(packed.getvalue()).cast(part.schema)
 
 
-def _part_of(
-    conform: Callable[[pl.DataFrame], pl.DataFrame], offset: int, length: int, *blocks: pl.DataFrame
-) -> pl.DataFrame:
+def _part_of(offset: int, length: int, *blocks: pl.DataFrame) -> pl.DataFrame:
     parts = []
     for block in blocks:
-        parts.append(conform(block.slice(offset, length)))
+        parts.append(block.slice(offset, length))
         offset, length = 0, length - parts[-1].height
     return pl.concat(parts, rechunk=False)

@@ -37,6 +37,7 @@ class _Part(NamedTuple):
 
 
 def read_files(where: str, reading: ReadOptions, read_report: ReadReport) -> Table:
+    """The blocks are the files' pieces, and have yet to be cut by row number."""
     locations, read_report.name = expand(where)
     read_report.paths = [location.resolved for location in locations]
     if reading.only and not all(own.is_cuttable and own.read(0, 4) == PARQUET for own in locations):
@@ -61,7 +62,7 @@ def _joined(table: Table, parts: list[_Part], name: str) -> Table:
     schema = _joint_schema(parts, table.heights)
     limits.check_columns(len(schema), name)
     are_alike = all(part.schema == schema for part in parts)
-    return replace(table, schema=schema).recut(None if are_alike else partial(_conformed, schema))
+    return table if are_alike else table.transform(partial(_conformed, schema))
 
 
 def _in_own_styles(

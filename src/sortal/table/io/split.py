@@ -25,7 +25,7 @@ PIECE_BYTES = 24_000_000
 HEAD_BYTES = 8 * limits.MAX_CELL_BYTES
 COMPRESSED = (GZIP, *WORKBOOKS)
 COMPRESSION_RATIO = 5  # that is assumed of a compressed file
-PARQUET_CELL_BYTES = 8
+PARQUET_CELL_BYTES, FLOAT32_BYTES = 8, 4
 
 
 @dataclass(frozen=True)
@@ -96,7 +96,8 @@ def pieces_of(location: Location, reading: ReadOptions, runner: Runner) -> list[
     if head.startswith(PARQUET):
         # A shorter span would cost as much, since whole pages are unpacked for it.
         rows, columns = parquet_shape(location)
-        spans = cut_every(rows, block_rows(rows, columns))
+        width = max(columns, location.size // max(rows, 1) // FLOAT32_BYTES)  # cells may be lists
+        spans = cut_every(rows, block_rows(rows, width))
         return [Piece(location, span, is_parquet=True) for span in spans] or [Piece(location)]
     as_json = JSON_START.match(head.removeprefix(codecs.BOM_UTF8))
     is_wide = b"\0" in head[:1000]  # UTF-16, where a line feed's byte may be half a letter

@@ -27,11 +27,9 @@ _SPARSE_START = r'^\{"size": ?\d+, ?"indices": ?\['
 def read_vectors(
     table: Table, reading: ReadOptions, read_report: ReadReport
 ) -> tuple[Table, Table]:
-    """Return the table with its vectors, and as it was but for being cut into the same blocks."""
+    """Return the table with its vectors and as it was, both cut into blocks to suit them."""
     told = {match(name, table.schema): kind for name, kind in reading.kinds.items()}
     lengths = _candidates(table, told)
-    if not lengths:
-        return table, table
     table = source = table.recut(width=len(table.schema) + sum(lengths.values()))
     for name in lengths:
         if table.schema[name] != SPARSE and holds_vectors(table.schema[name]):

@@ -167,7 +167,7 @@ class RollUp:
         schema = table.schema
         if schema[self.customer].is_float() and all(table.map(self._has_whole_ids)):
             schema = pl.Schema({**schema, self.customer: pl.Int64()})
-        return table.recut(methodcaller("cast", schema))
+        return table.transform(methodcaller("cast", schema)).recut(len(table.schema))
 
     def _bounds(self, log: Table) -> pl.Series:
         """Return the customers at which to cut the log into ranges with about as many lines."""
