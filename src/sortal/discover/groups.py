@@ -10,6 +10,7 @@ from sortal.compute.runtime.arrays import Array
 from sortal.discover.assigners import Placer, imitation, mixture_of
 from sortal.discover.base.types import Candidate
 from sortal.discover.families.ladder import Ladder
+from sortal.discover.point_masses import without_point_mass_cuts
 from sortal.discover.pool import RECIPES, Proposal, propose
 from sortal.discover.ranking.evidence import gather
 from sortal.discover.ranking.network import Ranking, fitted_network
@@ -57,6 +58,9 @@ class GroupSearch:
         if not allowed.any():
             return None
         ranking = fitted_network().rank(gather(pool, views), bool(settings.k))
+        mixed, chances = views["gaussian"].mixed, ranking.chances * allowed
+        assert mixed
+        allowed = without_point_mass_cuts(pool.proposals, chances, mixed)
         return cls(sample, views, validator, pool.proposals, ranking, allowed, allowed)
 
     @property

@@ -18,6 +18,7 @@ from sortal.table.encoding.scaling import Transform, sorted_known, tail_transfor
 from sortal.table.values.columns import Column
 
 POINT_MASS_SHARE = 0.2  # of the rows on one value: no smooth transform makes that Gaussian
+SPIKE_SHARE, SPIKE_HEIGHT = 0.05, 10  # at an end: of the rows, and times those on the next value
 POINTS, COMPONENTS, ITERATIONS = 100, 3, 15
 KNOTS = 40
 # In log-likelihood a row, a transform must gain this, and more on few rows, to be preferred.
@@ -44,7 +45,7 @@ def gaussianise(
 ) -> Gaussianised:
     known = sorted_known(values)
     distinct, counts = np.unique(known, return_counts=True)
-    on_point_mass = np.isin(values, distinct[counts > max(POINT_MASS_SHARE * len(known), 4)])
+    on_point_mass = np.isin(values, distinct[_are_point_masses(counts, open_ended)])
     noise = rng.random(len(values))
     if on_point_mass.any() or len(distinct) < 3:
         below, up_to = (np.searchsorted(known, values, side) for side in ("left", "right"))
@@ -62,6 +63,15 @@ def gaussianise(
     how, transform, has_modes = _likeliest(inner, transforms, min_gain)
     curve = _curve(column, known, inner, transform, how)
     return Gaussianised(curve, curve.encode(jittered)[:, 0], on_point_mass, has_modes)
+
+
+def _are_point_masses(counts: Array, open_ended: bool) -> Array:
+    """A logarithm would set a spike at either end apart, as if it were a group."""
+    least = np.full(len(counts), POINT_MASS_SHARE * counts.sum())
+    if len(counts) > 2 and not open_ended:
+        spikes = np.maximum(SPIKE_SHARE * counts.sum(), SPIKE_HEIGHT * counts[[1, -2]])
+        least[[0, -1]] = np.minimum(least[[0, -1]], spikes)
+    return counts > np.maximum(least, 4)
 
 
 def _step(distinct: Array, counts: Array) -> float:

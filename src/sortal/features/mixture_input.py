@@ -29,6 +29,12 @@ class MixtureInput:
     def __getitem__(self, some: Array | slice) -> "MixtureInput":
         return replace(self, rows=self.rows[some], on_point_mass=self.on_point_mass[some])
 
+    @property
+    def measures(self) -> list[str]:
+        """The columns that the numbers are, or none if they are axes."""
+        columns = self.encoder.columns if self.encoder.projection is None else []
+        return [column.name for column in columns if column.is_measure]
+
     def numbers_only(self) -> "MixtureInput":
         curves = tuple(
             encoding for encoding in self.encoder.encodings if isinstance(encoding, Curve)
@@ -39,8 +45,7 @@ class MixtureInput:
     def assigner(self, components: t_mixture.Components) -> Mixture:
         spans, numbers = self.encoder.spans, None
         if self.encoder.projection is None:
-            measures = (column for column in self.encoder.columns if column.is_measure)
-            numbers = np.array([spans[column.name].start for column in measures], np.intp)
+            numbers = np.array([spans[name].start for name in self.measures], np.intp)
         return Mixture.from_parameters(
             components.means,
             components.precision_cholesky,

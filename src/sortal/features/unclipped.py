@@ -101,8 +101,7 @@ def gaussianising_encoder(
     if not columns or not (prepared := mixture_input_of(columns, some, None, open_ended=True)):
         return None
 
-    measures = [column.name for column in prepared.encoder.columns if column.is_measure]
-    is_ranked = dict(zip(measures, map(np.any, prepared.on_point_mass.T), strict=True))
+    is_ranked = dict(zip(prepared.measures, map(np.any, prepared.on_point_mass.T), strict=True))
     encodings = (
         _widened(encoding, values[encoding.column.name], bool(is_ranked[encoding.column.name]))
         if isinstance(encoding, Curve)

@@ -36,10 +36,8 @@ class Boundaries:
         if not mixed:
             return cls(*np.empty((2, 0, 0)))
         is_discrete = mixed.on_point_mass.copy()
-        if mixed.encoder.projection is None:
-            measures = [column.name for column in mixed.encoder.columns if column.is_measure]
-            for at, name in enumerate(measures):
-                is_discrete[:, at] |= _is_listed(values[name][: len(is_discrete)])
+        for at, name in enumerate(mixed.measures):
+            is_discrete[:, at] |= _is_listed(values[name][: len(is_discrete)])
         return cls(mixed.rows.numbers, is_discrete)
 
     def judge(self, labels: Array, k: int) -> tuple[Array | None, str]:
