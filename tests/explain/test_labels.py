@@ -23,6 +23,19 @@ from sortal.table.values.legends import Legend
         ("wing_length_mm", "wing length"),
         ("Score (0-10)", "score"),
         ("Offer2", "offer 2"),
+        ("Visits / Week", "visits per week"),
+        ("Sales/Marketing", "sales or marketing"),
+        ("api_calls_30d", "API calls in 30 days"),
+        ("SpendL12M", "spend in the last 12 months"),
+        ("orders_last_1w", "orders in the last week"),
+        ("wind_10m", "wind 10m"),
+        ("NCD_YRS", "NCD years"),
+        ("IsRecurring", "is recurring"),
+        ("Uses Pool?", "uses pool"),
+        ("How old?", "How old?"),
+        ("total_of_requests", "requests"),
+        ("solarExportKwh", "solar export"),
+        ("annual_kwh", "annual kWh"),
         ("Q17", "Q17"),
         ("P&L", "P&L"),
         ("ÉTÉ_MOYEN", "été moyen"),
@@ -47,6 +60,7 @@ def test_a_name_is_said_as_a_person_would(name, words):
         ("tenure_months", "", "15 months"),
         ("price", "€ a month", "€15 a month"),
         ("rate", "%", "15%"),
+        ("data_gb", "", "15 GB"),
     ],
 )
 def test_a_unit_comes_from_the_legend_or_the_name(name, unit, text):
@@ -55,3 +69,7 @@ def test_a_unit_comes_from_the_legend_or_the_name(name, unit, text):
 
 def test_a_range_says_its_unit_once():
     assert span(3, 5, Column("mass_kg", "number")) == "3–5 kg"
+
+
+def test_money_has_no_lone_decimal():
+    assert span(9.1, 16, Column("gift", "number", "$")) == "$9.10–$16"

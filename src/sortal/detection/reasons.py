@@ -7,6 +7,7 @@ import polars as pl
 
 from sortal.compute.runtime.arrays import Array
 from sortal.explain.formatting import counted, in_units, level_label, listed, percent, span
+from sortal.explain.labels import said
 from sortal.model.assigners import Mixture
 from sortal.model.cell_checks import Constant
 from sortal.model.customer_baseline import Expected
@@ -54,6 +55,7 @@ def with_changes(
             continue
         column, before = constant.column, constant_value(constant)
         values, cells = column.values(block), block[column.name]
+        name = _name(column, in_full)
         for row in rows:
             if column.is_measure and not np.isnan(values[row]):
                 now = in_units(values[row], column, digits=15)
@@ -61,7 +63,7 @@ def with_changes(
                 now = level_label(column, values[row])
             else:
                 now = _as_written(cells[row : row + 1]) if in_full else "has another value"
-            changes.setdefault(row, []).append(f"{column.label} {now}; it was always {before}")
+            changes.setdefault(row, []).append(f"{name} {now}; it was always {before}")
     return [". Also ".join(changes.get(row, [text])[:MAX_PARTS]) for row, text in enumerate(texts)]
 
 
@@ -127,7 +129,7 @@ def _of_cells(
     whose = ["rows like this one have"] * len(matrix)
     texts = _in_words(encoder, values, Expected(means, stds, surprises, rows), whose, cells)
     for row in np.flatnonzero(inliers.residual_ratio(encoder.encode(values)) < CONSISTENT):
-        texts[row] = _consistent(encoder, values, matrix, int(row))
+        texts[row] = _consistent(encoder, values, matrix, int(row), cells is not None)
     return texts
 
 
@@ -180,7 +182,8 @@ def _in_words(
             encoding = encoder.encodings[place]
             column, value = encoding.column, values[encoding.column.name][row]
             shown = _cell(column, value, cells, row)
-            parts.append(f"{column.label} {shown}; {whose[row]} {_usual(encoding, value, *usual)}")
+            name = _name(column, cells is not None)
+            parts.append(f"{name} {shown}; {whose[row]} {_usual(encoding, value, *usual)}")
         texts.append(". Also ".join(parts))
     return texts
 
@@ -191,6 +194,11 @@ def _most_surprising(surprises: Array) -> list[list[int]]:
     own = np.take_along_axis(surprises, worst, axis=1)
     counts = (own >= np.minimum(ALSO * own[:, :1], own[:, :1])).sum(axis=1)
     return [places[:count] for places, count in zip(worst.tolist(), counts, strict=True)]
+
+
+def _name(column: Column, in_full: bool) -> str:
+    """Beside the rows a column keeps its header, to filter by. A report says it in words."""
+    return column.label if in_full else said(column)
 
 
 def _cell(column: Column, value: Any, cells: pl.DataFrame | None = None, row: int = 0) -> str:
@@ -222,7 +230,7 @@ def _usual(encoding: Encoding, value: Any, mean: Array, std: Array) -> str:
     return f"that {often} of the time"
 
 
-def _consistent(encoder: Encoder, values: Values, matrix: Array, row: int) -> str:
+def _consistent(encoder: Encoder, values: Values, matrix: Array, row: int, in_full: bool) -> str:
     numbers = [
         (matrix[row, own.start], column)
         for column, own in zip(encoder.columns, encoder.spans.values(), strict=True)
@@ -231,7 +239,7 @@ def _consistent(encoder: Encoder, values: Values, matrix: Array, row: int) -> st
     numbers = sorted(numbers, key=lambda pair: -abs(pair[0]))[:MAX_PARTS]
     numbers = numbers[:1] + [pair for pair in numbers[1:] if abs(pair[0]) > USUAL_Z]
     cells = " and ".join(
-        f"{column.label} {in_units(values[column.name][row], column, digits=6)}"
+        f"{_name(column, in_full)} {in_units(values[column.name][row], column, digits=6)}"
         for _, column in numbers
     )
     size = "large" if numbers[0][0] > 0 else "small"

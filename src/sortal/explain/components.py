@@ -34,17 +34,19 @@ def component_meanings(encoder: Encoder, values: Values, matrix: Array, gate: Ga
         if heaviest[0] in describers:
             return describers[heaviest[0]](scores)
         named = heaviest[loading[heaviest] > MIN_LOADING * loading.max()]
-        ends = (_high_end(encodings[at], axis[spans[at]]) for at in named)
+        ends = (high_end(encodings[at], axis[spans[at]]) for at in named)
         return f"High values go with {', '.join(ends)}."
 
     return list(map(meaning, encoder.projection.T, loadings.T, matrix.T))
 
 
-def _high_end(encoding: Encoding, axis: Array) -> str:
+def high_end(encoding: Encoding, axis: Array) -> str:
     """Say which of a column's values lie high on an axis."""
     name = shortened(said(encoding.column), 28)
     if isinstance(encoding, Curve):
-        return f"{'higher' if axis[0] > 0 else 'lower'} {name}"
+        is_moment = encoding.column.kind == "date" or encoding.column.unit == "year"
+        low, high = ("earlier", "later") if is_moment else ("lower", "higher")
+        return f"{high if axis[0] > 0 else low} {name}"
     if isinstance(encoding, Lookup):
         return f"{name} “{level_label(encoding.column, int((encoding.vectors @ axis).argmax()))}”"
     return name

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from datetime import date, timedelta
 
-from sortal.explain.labels import SHARE, unit_of
+from sortal.explain.labels import SHARE, said, unit_of
 from sortal.table.values.columns import Column
 from sortal.table.values.dates import EPOCH
 from sortal.table.values.legends import singular
@@ -55,6 +55,7 @@ def in_units(value: float, column: Column, digits: int = 3) -> str:
         before, sign, after, rest = money.groups("")
         if scale := _SCALES.get((before or after).lower()):
             text = figure(value * scale, digits)
+        text += "0" * bool(re.search(r"\.\d$", text))  # $9.10
         return f"-{sign}{text[1:]}{rest}" if value < 0 else sign + text + rest
     if text == "1" and unit in ("days", "weeks", "months", "years"):
         return f"1 {singular(unit)}"
@@ -92,6 +93,13 @@ def percent(share: float) -> str:
 
 def as_date(days: float) -> date:
     return EPOCH + timedelta(days=min(max(days, -719_000), 2_932_000))
+
+
+def heading(column: Column, level: str | None = None) -> str:
+    is_yes = level == "yes" and column.yes is not None
+    name = shortened(said(column).removeprefix("is " * is_yes), 60)
+    name = name[:1].upper() + name[1:] if name.split(" ")[0].islower() else name
+    return name if level is None or is_yes else f"{name}: {level}"
 
 
 def level_label(column: Column, code: int) -> str:

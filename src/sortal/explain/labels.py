@@ -12,7 +12,8 @@ from sortal.table.values.meanings import names_money
 from sortal.table.values.units import UNITS, key
 
 _SHORT_FORMS = """
-abv=above acct=account addr=address adj=adjusted amt=amount ann=annual approx=approximate
+abv=above acct=account acq=acquisition addr=address adj=adjusted amt=amount ann=annual
+approx=approximate clm=claim drv=driver typ=type veh=vehicle
 appt=appointment avg=average bal=balance bldg=building blt=built bsmt=basement camp=campaign
 cat=category chg=charge cmp=campaign cnt=count cond=condition config=configuration conv=conversion
 ct=count curr=current cust=customer dept=department desc=description diff=difference dist=distance
@@ -34,8 +35,8 @@ SHORT_FORMS = {
 }
 ACRONYMS = frozenset(
     """
-    aov api apr arpu arr atm bmi clv cpc crm csat ctr dsl gb gdp gmv gpa id ip kpi ltv mb mrr nps
-    pos rfm roi sku sms tv uk url usb vat vip
+    adr aov api apr arpu arr atm bmi cac csat dau ev gpa id ip kpi mau pos roi sku sso uk url usb
+    vat vip
     """.split()  # noqa: SIM905
 )
 # Names often run two of these together, as in `totalspend` or `workclass`.
@@ -47,7 +48,9 @@ _PLAIN_WORDS = frozenset(
     status teen teens time total type value views visit visits web work year years
     """.split()  # noqa: SIM905
 )
+_UNSAYABLE = re.compile(r"(?!(?:mrs?|vs|nth|sq|st|nd|rd|th|hmm+)$)[b-df-hj-np-tv-xz]{2,4}")
 _ONE_WORD = frozenset({"homepage", "homework", "webpage", "island"})
+_SIZES = ("mass", "length", "volume", "data", "energy")
 _COUNTS = ("number", "count", "n", "no")
 _ALWAYS_PLURAL = "sales|savings|sports|goods|news|earnings|kids|days|months|years|hours|minutes"
 _DURATIONS = "age|tenure|recency|duration|time|length|term|delay|wait|gap"
@@ -55,6 +58,13 @@ _PIECE = re.compile(
     r"\d+(?:st|nd|rd|th)|[A-Z]+s?(?![a-z])\d*|[^\W\d_][^\W\d_A-Z]*\d*|\d+[^\W\d_A-Z]*|[%#&/]"
 )
 _BRACKET = re.compile(r"(.+?)\s*[(\[](?:in )?([^()\[\]]+)[)\]]")
+# As in `calls_30d` and `SpendL12M`. Without "last", 3d is a shape and 10m a height.
+_WINDOW = re.compile(
+    r"(.*[^\W_]{2}.*?)(?:(?:[ _]|(?<=[a-z])(?=L))(?i:(last|l))[ _]?(\d+)(?i:([dwmy]))"
+    r"|[ _]([7-9]|\d\d+)(?i:([dw])))"
+)
+_PERIODS = {"d": "day", "w": "week", "m": "month", "y": "year"}
+_ASKS = re.compile(r"(?i)(wh\w+|how|do|does|did|are|were|have|can|could|would|will|any)\b")
 _CURRENCY = r"[kM]?[$£€¥₹][kKmM]?|USD|EUR|GBP|CHF|JPY|INR|CAD|AUD|%"
 
 
@@ -82,17 +92,25 @@ def unit_of(column: Column) -> str:
 
 
 def as_share(column: Column, least: float, most: float) -> Column:
-    """Give the unit to a column of numbers that is called a share, and lies from 0 to 1."""
-    is_fraction = column.kind == "number" and least >= 0 and most <= 1 and not unit_of(column)
-    if is_fraction and said(column).rpartition(" ")[2] in ("share", "fraction", "proportion"):
-        return replace(column, legend=replace(column.legend, unit=SHARE))
-    return column
+    """Give the unit to a column of numbers that is called a share, and lies from 0 to 1 or 100."""
+    is_bare = column.kind == "number" and least >= 0 and most <= 100 and not unit_of(column)
+    if not is_bare or said(column).rpartition(" ")[2] not in ("share", "fraction", "proportion"):
+        return column
+    unit = SHARE if most <= 1 else "%" * bool(re.search("(?i)pct|perc|prc|%", column.name))
+    return replace(column, legend=replace(column.legend, unit=unit))
 
 
 @lru_cache(maxsize=1 << 13)
 def reading(name: str, is_measure: bool) -> Reading:
     """A code such as `Q7` or `NO2(GT)` stays as it is."""
     name, unit = _without_bracket(name)
+    if len(name.split()) < 4 and not _ASKS.match(name):  # "Uses pool?" is a heading
+        name = name.removesuffix("?") or name
+    if found := _WINDOW.fullmatch(name):
+        count, period = int(found[3] or found[5]), _PERIODS[(found[4] or found[6]).lower()]
+        window = f"{'the last ' * bool(found[2])}{f'{count} {period}s' if count > 1 else period}"
+        own = reading(found[1], is_measure)
+        return own._replace(words=f"{own.words} in {window}", unit=unit or own.unit)
     if not re.fullmatch(r"[\w\s.%#&/-]+", name) or not re.search(r"[^\W\d_]{3}", name):
         return Reading(name, unit)
     is_shouted = name.isupper()
@@ -102,13 +120,15 @@ def reading(name: str, is_measure: bool) -> Reading:
         words, unit = _without_unit(words)
     if len(words) > 1 and words[-1] in ("flag", "flg", "ind", "yn"):
         words.pop()
+    words = list(map(as_acronym, words))
     words, is_count = _counted(words) if is_measure else (words, False)
     return Reading(_rephrased(" ".join(words), name) or name, unit, is_count)
 
 
 def is_statement(words: str) -> bool:
     """Say whether a column's name is a question or a statement, which must be quoted."""
-    return len(words.split()) > MAX_LABEL_WORDS or words[-1] in "?." or words.startswith("I ")
+    is_long = len(re.sub(r" in (the last )?\d+ \w+$", "", words).split()) > MAX_LABEL_WORDS
+    return is_long or words[-1] in "?." or words.startswith("I ")
 
 
 def is_plural(word: str) -> bool:
@@ -116,7 +136,10 @@ def is_plural(word: str) -> bool:
 
 
 def as_acronym(word: str) -> str:
-    return word.upper() if word in ACRONYMS else word
+    """A short word without a vowel is one, unless it is a unit."""
+    if _UNSAYABLE.fullmatch(word) and (unit := UNITS.get(word)):
+        return unit.name if unit.name.lower() == word else word
+    return word.upper() if word in ACRONYMS or _UNSAYABLE.fullmatch(word) else word
 
 
 def _without_bracket(name: str) -> tuple[str, str]:
@@ -135,9 +158,9 @@ def _expanded(piece: str, is_shouted: bool) -> list[str]:
         return [*_expanded(numbered[1], is_shouted), numbered[2]]
     if word in SHORT_FORMS:
         return SHORT_FORMS[word]
-    is_acronym = piece.removesuffix("s").isupper() and len(piece) < 5 and not is_shouted
-    if word in ACRONYMS or (is_acronym and len(piece) > 1) or re.fullmatch(r"[A-Z]+\d+", piece):
-        return [as_acronym(word) if piece.islower() else piece]
+    is_acronym = re.fullmatch(r"[A-Z]{2,}s?\d*", piece) and len(piece) < 5 and not is_shouted
+    if is_acronym or re.fullmatch(r"[A-Z]+\d+", piece):
+        return [piece]
     for cut in range(2, len(word) - 2):
         if {word[:cut], word[cut:]} <= _PLAIN_WORDS and word not in _ONE_WORD:
             return [*_expanded(word[:cut], True), *_expanded(word[cut:], True)]
@@ -158,13 +181,14 @@ def _without_unit(words: list[str]) -> tuple[list[str], str]:
         return (rest, unit.name) if is_unit else (words, "")
     if unit.dimension == "area":
         return rest + ["area"] * (rest[-1] not in ("area", "size")), unit.name
-    is_unit = unit.dimension in ("mass", "length", "volume") and len(last) < 4 and last != "cc"
+    is_unit = unit.dimension in _SIZES and len(last) < 4 and last != "cc"
+    is_unit &= not re.fullmatch(r"annual|average|total|maximum|(dai|week|month|year)ly", rest[-1])
     return (rest[: -1 if rest[-1] == "in" else None], unit.name) if is_unit else (words, "")
 
 
 def _counted(words: list[str]) -> tuple[list[str], bool]:
     """`num_of_orders` and `order_count` are both "orders"."""
-    if len(words) > 1 and words[0] in _COUNTS:
+    if len(words) > 1 and (words[0] in _COUNTS or words[:2] == ["total", "of"]):
         rest = words[2:] if words[1] == "of" and words[2:] else words[1:]
     elif len(words) > 1 and words[-1] == "count":
         rest = words[:-1]
@@ -186,6 +210,7 @@ def _rephrased(text: str, name: str) -> str:
     text = re.sub(r" (yes|true) share$", " share", text)
     text = re.sub(r"\b(kid|teen)s? home$", r"\1s at home", text)
     text = re.sub(r"^(year|date|day|month) birth$", r"\1 of birth", text)
+    text = re.sub(r" or (?=(hour|day|week|month|year)$)", " per ", text) if "/" in name else text
     text = re.sub(r"(?<=[a-z]s) (day|week|month|year)$", r" per \1", text)
     words = re.sub(r"\be mail", "e-mail", text).split()
     for at, (word, following) in enumerate(pairwise(words)):

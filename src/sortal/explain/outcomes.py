@@ -2,7 +2,7 @@
 
 import math
 
-from sortal.explain.formatting import in_units, level_label, percent, top_box_label
+from sortal.explain.formatting import heading, in_units, level_label, percent, top_box_label
 from sortal.explain.labels import as_share
 from sortal.explain.profile import Histogram
 from sortal.metrics.experiments import Z
@@ -75,7 +75,7 @@ def _entry(
     return {
         "column": column.name,
         "level": level,
-        "label": column.label if level in (None, "yes") else f"{column.label}: {level}",
+        "label": heading(column, level),
         "rate": rate,
         "low": low,
         "high": high,

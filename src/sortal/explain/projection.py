@@ -7,10 +7,10 @@ import numpy as np
 from sortal.compute.neighbors.graph import knn_graph
 from sortal.compute.runtime.arrays import Array
 from sortal.compute.subspace import descending_eigh, randomised_axes
-from sortal.explain.formatting import shortened
-from sortal.explain.labels import said
+from sortal.explain.components import high_end
+from sortal.explain.formatting import heading
 from sortal.metrics.spreads import group_means
-from sortal.table.encoding.encoder import Curve, Encoder
+from sortal.table.encoding.encoder import Encoder
 from sortal.table.values.columns import Values
 from sortal.vectors import umap
 from sortal.vectors.pca import fix_signs
@@ -65,7 +65,7 @@ def flat_map(encoder: Encoder, matrix: Array, values: Values, segments: Array) -
     columns = encoder.columns
     if len(encoder.encodings) == 2 and [column.kind for column in columns] == ["number"] * 2:
         x, y = (values[column.name][:MAP_ROWS] for column in columns)
-        return _points(x, y, segments, [column.name for column in columns], None)
+        return _points(x, y, segments, list(map(heading, columns)), None)
     matrix -= matrix.mean(axis=0)
     means = group_means(matrix, segments + 1)[segments + 1]
     kept = np.argsort(-means.var(axis=0), kind="stable")[:MAP_WIDTH]
@@ -81,14 +81,10 @@ def flat_map(encoder: Encoder, matrix: Array, values: Values, segments: Array) -
     return _points(x, y, segments, [axis_title(encoder, axis) for axis in axes.T], shown)
 
 
-def axis_title(encoder: Encoder, axis: Array, count: int = 3) -> str:
+def axis_title(encoder: Encoder, axis: Array, count: int = 2) -> str:
     """Name the columns that weigh most in a direction."""
-    parts = []
-    for encoding, span in zip(encoder.encodings, encoder.spans.values(), strict=True):
-        name = shortened(said(encoding.column), 28)
-        if isinstance(encoding, Curve):
-            name = f"{'higher' if axis[span][0] > 0 else 'lower'} {name}"
-        parts.append((float(np.linalg.norm(axis[span])), name))
+    pairs = zip(encoder.encodings, encoder.spans.values(), strict=True)
+    parts = [(float(np.linalg.norm(axis[span])), high_end(own, axis[span])) for own, span in pairs]
     parts.sort(reverse=True)
     return ", ".join(name for weight, name in parts[:count] if weight > 0.3 * parts[0][0])
 

@@ -95,6 +95,10 @@ def _written(
         year = in_full(steps.named(f"CASE WHEN {leads} THEN {a} ELSE {b} END"))
         named = day(year, month, f"CASE WHEN {leads} THEN COALESCE({b}, 1) ELSE {a} END")
         cases += f" WHEN {month} > 0 THEN {named}"
+    if any("w#" in shape for shape in shapes):  # week 1 has 4 January, and day 0 was a Thursday
+        fourth = steps.named(dialect.integer.format(day(a, "1", "4")))
+        monday = f"{fourth} - {dialect.remainder.format(f'{fourth} + 700003', 7)} + 7 * ({b} - 1)"
+        cases = f"WHEN {text} LIKE '%w%' AND {a} > 999 THEN {monday} + COALESCE({c}, 1) - 1 {cases}"
     clock = f"COALESCE({_seconds(steps, text)}, 0)"
     if any(":" in shape and shape.endswith(WORD) for shape in shapes):
         zones = (f"WHEN {text} LIKE '% {name}' THEN {3600 * at}" for name, at in ZONES.items())

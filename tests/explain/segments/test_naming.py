@@ -83,6 +83,33 @@ def test_columns_that_move_together_are_one_theme_and_its_share_is_told():
     assert top["sentence"].endswith(f"17% of the customers and bring {share:.0%} of the spend.")
 
 
+def test_a_name_says_what_a_segment_has_and_not_where_it_is_average():
+    rng = np.random.default_rng(0)
+    groups = np.repeat(range(3), [300, 200, 100])
+    table = {
+        "balance": rng.lognormal(np.array([5, 7, 9])[groups], 0.2),
+        "HasMortgage": rng.random(600) < np.array([0.05, 0.9, 0.1])[groups],
+        "classes_booked": rng.poisson(np.array([1, 1, 20])[groups]),
+    }
+    _, middle, top = described(table, groups)
+    assert middle["name"] == "With mortgage"
+    assert middle["sentence"].startswith("They have a mortgage (")
+    assert top["name"] == "Highest balance, most classes booked"
+
+
+def test_a_percentage_keeps_its_sign_and_the_overall_figure_is_the_same_for_all():
+    shares = np.r_[np.linspace(1, 20, 50), np.linspace(21.37, 90, 51)]
+    low, high = described({"night_pct": shares}, [0] * 50 + [1] * 51)
+    assert all("against a median of 21.4% overall" in own["sentence"] for own in (low, high))
+
+
+def test_a_segment_is_not_low_where_most_rows_have_nothing():
+    groups = np.repeat(range(3), [300, 200, 100])
+    claims = np.r_[np.zeros(300), np.tile([0, 0, 1, 0, 1], 40), np.full(100, 9)]
+    segments = described({"claims": claims, "age": groups * 20 + np.arange(600) % 9}, groups)
+    assert "few claims" not in segments[1]["sentence"]
+
+
 def test_a_segment_on_the_overall_median_is_told_by_its_share():
     once, _ = described({"orders": [1] * 70 + [4, 5, 6] * 10}, [0] * 70 + [1] * 30)
     assert once["sentence"] == "They have few orders (1 for 100% of them, against 70% overall)."
@@ -92,6 +119,7 @@ def test_a_segment_on_the_overall_median_is_told_by_its_share():
     ("words", "yes", "no"),
     [
         ("has car", "with car", "no car"),
+        ("uses pool", "use pool", "do not use pool"),
         ("is student", "students", "not students"),
         ("married", "married", "not married"),
         ("crunchy", "crunchy", "not crunchy"),

@@ -60,3 +60,10 @@ def test_the_value_is_guessed_only_where_the_names_leave_no_doubt(names, value):
     summary = judged(**{name: SPEND + np.roll(SPEND, at) for at, name in enumerate(names)})
     assert summary["value"] == value
     assert any("value=" in note for note in summary["notes"]) == bool(value)
+
+
+def test_rows_are_called_after_their_key_and_a_loss_is_not_brought():
+    table = pl.DataFrame({"Member No": [f"M{at}" for at in range(80)], "group": [0, 1] * 40})
+    table = table.with_columns(profit=110.0 * pl.col("group") - 10 + pl.int_range(80) % 4 / 100)
+    found = sortal.segment(table, 2, value="profit").summary["findings"]
+    assert found[1]["headline"] == "50% of members take 11% off profit"

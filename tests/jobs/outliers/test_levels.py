@@ -148,3 +148,11 @@ def test_constants_are_watched_beside_histories_too(machines):
     new = with_cell(machines[:4], "errors", 3).rename({"errors": "Errors"})
     rows = sortal.apply(result, new, history=machines.select("host", "load")).rows
     assert rows["is_outlier"].arg_true().to_list() == [1]
+
+
+def test_a_report_says_a_column_in_words_and_the_rows_keep_its_header():
+    table = pl.DataFrame(np.random.default_rng(0).normal(50, 5, (300, 2)), ["CLM_AMT", "AGE"])
+    table[7, "CLM_AMT"] = 900
+    result = sortal.outliers(table)
+    assert result.summary["most_unusual"][0]["reason"].startswith("claim amount 900;")
+    assert result.rows["outlier_reason"][7].startswith("CLM_AMT 900;")

@@ -31,6 +31,12 @@ def tickets():
     return pl.DataFrame({"message": [" ".join(rng.permutation(each)) for each in words]})
 
 
+def test_a_lone_score_beside_the_texts_only_describes_their_segments(tickets):
+    result = sortal.segment(tickets.with_columns(score=np.arange(300) % 5), k=3)
+    assert adjusted_rand_score(KINDS, result.rows["segment"]) > 0.95
+    assert [row["part"] for row in result.summary["profile"]] == ["described"]
+
+
 def test_texts_are_segmented_by_topic_and_named_by_its_words(tickets, tmp_path):
     result = sortal.segment(tickets, k=3)
     labels = result.rows["segment"].to_numpy()
@@ -52,7 +58,9 @@ def test_the_number_of_topics_is_found(tickets):
 
 
 def test_text_beside_other_columns_is_used_only_if_named(tickets):
-    table = tickets.with_columns(minutes=np.random.default_rng(0).normal(size=300))
+    table = tickets.with_columns(
+        minutes=np.random.default_rng(0).normal(size=300), visits=np.arange(300) % 7
+    )
     for use, used in ((None, False), ("message,minutes", True)):
         result = sortal.segment(table, k=3, use=use)
         assert result.summary["columns"][0]["used"] is used

@@ -63,6 +63,8 @@ COLUMNS = {
     "months": dates("%b-%y"),
     "billed": [f"{moment:%Y%m}" for moment in MOMENTS],
     "stamped": dates(*(f"%b %d, %Y at %I:%M %p {zone}" for zone in ("PST", "GMT+2", "GMT-3:30"))),
+    "central": dates("%Y-%m-%d %H:%M:%S CST", "%Y-%m-%d %H:%M:%S CDT"),
+    "weeks": dates("%G-W%V", "%GW%V", "%G-W%V-%u"),
     "closed": dates("%Y-%m-%d", "9999-12-31", "%Y-%m-%d", "1900-01-01"),
     "digits": [f"{moment:%Y%m%d}" for moment in MOMENTS],
     "order_date": [f"{(moment - datetime(1899, 12, 30)).days}" for moment in MOMENTS],

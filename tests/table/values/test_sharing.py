@@ -59,6 +59,8 @@ def test_a_contact_detail_among_other_levels_is_personal(label):
         ("RM", ["PATEL", "NGUYEN", "QUORN"]),
         ("referred by", ["Anna", "Oru", "Ilse"]),
         ("Owner Alias", ["iquorn", "tvexley"]),
+        ("Who", ["Oru", "Ilse", "Tam", "Pim", "Ngozi", "Dafydd", "Tariq", "Xiomara"]),
+        ("account", ["Quorn Labs Ltd", "Vexley, Inc.", "Bandle GmbH"]),
         ("Créé par", ["Quorn", "Vexley"]),
         ("x", ["Ilse Quorn", "Tam Vexley", "Oru Bandle", "Pim O'Tarn"]),
     ],
@@ -72,6 +74,7 @@ def test_a_column_of_people_is_known_by_its_name_or_its_values(name, labels):
     [
         ("payment", ["Credit Card", "Bank Transfer", "Mailed Check", "Electronic Check"]),
         ("city", ["New York", "San Jose", "Los Angeles", "San Diego"]),
+        ("supplier", ["Quorn Labs Ltd", "Vexley, Inc."]),
         ("brand", ["Michael Kors", "Hugo Boss"]),
         ("owner", ["First Owner", "Second Owner"]),
         ("customer", ["Loyal Customer", "disloyal Customer"]),

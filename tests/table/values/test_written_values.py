@@ -178,6 +178,10 @@ def test_a_model_keeps_the_century_that_it_was_fitted_with(opened, last_years, y
         ("a", ["Mar 5, 2024 at 8:20 PM PST"], {}, datetime(2024, 3, 6, 4, 20, tzinfo=UTC)),
         ("a", ["2024/03/05 3:10:00 AM GMT+2"], {}, datetime(2024, 3, 5, 1, 10, tzinfo=UTC)),
         ("a", ["Tue Mar  5 08:20:00 UTC 2024"], {}, datetime(2024, 3, 5, 8, 20, tzinfo=UTC)),
+        ("a", ["2024-03-05 08:20:00 IST"], {}, datetime(2024, 3, 5, 8, 20)),
+        ("a", ["Tue Mar  5 08:20:00 CST 2024"], {}, datetime(2024, 3, 5, 8, 20)),
+        ("a", ["2025-W01", "2020W53"], {}, date(2024, 12, 30)),
+        ("a", ["2024-W05-3"], {}, date(2024, 1, 31)),
         ("start_time", ["09:30", "23:59"], {}, time(9, 30)),
     ],
 )

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from sortal.explain.formatting import heading
 from sortal.explain.segments.contrasts import Contrast
-from sortal.explain.segments.profile_table import heading
 from sortal.summaries.profiles import AnswerShares
 
 MAX_QUESTIONS, MAX_SEGMENTS = 40, 8

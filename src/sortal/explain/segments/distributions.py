@@ -2,11 +2,10 @@
 
 import numpy as np
 
-from sortal.explain.formatting import as_date
+from sortal.explain.formatting import as_date, heading
 from sortal.explain.labels import SHARE, unit_of
 from sortal.explain.segments.contrasts import Contrast
 from sortal.explain.segments.descriptions import QUANTILES
-from sortal.explain.segments.profile_table import heading
 from sortal.features.clock import DAY
 from sortal.summaries.segments import Distribution, LevelBar
 

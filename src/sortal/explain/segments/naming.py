@@ -22,6 +22,9 @@ PART_COSTS = 0.0, -0.03, 0.04  # for one, two and three parts: two make the most
 CLUMSY_COST, SHORTENED_COST, OVERLAP_COST = 0.06, 0.01, 0.15
 AMBIGUITY_COST, AMBIGUOUS = 0.1, 0.6  # for a name that so much of another segment answers to
 VAGUENESS_COST = 0.25
+# What a segment has pictures it better than what it lacks, and either better than being average.
+WAY_COSTS = {"low": 0.08, "none": 0.08, "period": 0.08, "mid": 0.3}
+LONE_NUMBER_COST = 0.08  # "Retired" is a picture, and "Lowest fee" only half of one
 MERIT_WEIGHT = 0.3
 _ROLE_ORDER = "adjective", "noun", "level", "other"
 
@@ -33,7 +36,7 @@ class Remark:
     trait: Trait | None  # None for a stage of the customer's life
     wording: Wording
     rows: Array  # of the sample that show it
-    direction: Array  # unit ranks that rise with it
+    direction: Array  # unit ranks that rise with it, mostly within segments
     merit: float = 0.0
 
     def repeats(self, other: "Remark", limit: float = REDUNDANT) -> bool:
@@ -111,10 +114,13 @@ def _scored(parts: tuple[Remark, ...], segments: Array, sizes: Array, at: int) -
     # A superlative is of one segment, however many rows of others are as high.
     is_singular = any(part.trait and part.trait.degree == "most" for part in parts)
     overlaps = (max(one.likeness(other), 0) for one, other in itertools.combinations(parts, 2))
+    ways = [part.trait.way for part in parts if part.trait]
     costs = (
         PART_COSTS[len(parts) - 1]
         + CLUMSY_COST * any(part.wording.is_clumsy for part in parts)
         + VAGUENESS_COST * any(part.wording.says_little for part in parts)
+        + sum(WAY_COSTS.get(way, 0) for way in ways) / len(parts)
+        + LONE_NUMBER_COST * (len(parts) == 1 and ways not in ([], ["levels"]))
         + OVERLAP_COST * sum(overlaps)
         + AMBIGUITY_COST * (fits.sum() > fits[at] and not is_singular)
     )
@@ -142,6 +148,8 @@ def _composed(parts: Iterable[Remark], text_of: Callable[[Wording], str]) -> str
     name, follows_adjective = "", False
     for first, *rest in groups.values():
         nouns = [text_of(first), *(text_of(own).removeprefix(f"{own.adjective} ") for own in rest)]
+        if len({noun.rpartition(" ")[2] for noun in nouns}) == 1 and first.adjective:
+            nouns = _with_one_head(nouns, first.adjective)
         joint = " " if follows_adjective and first.role == "noun" else ", "
         name += joint * bool(name)
         if first.adjective == "not" and len(nouns) == 2:
@@ -150,6 +158,13 @@ def _composed(parts: Iterable[Remark], text_of: Callable[[Wording], str]) -> str
             name += listed(nouns, "or" if first.adjective.endswith(("no", "not")) else "and")
         follows_adjective = first.role == "adjective"
     return capitalised(name)
+
+
+def _with_one_head(nouns: list[str], adjective: str) -> list[str]:
+    """Say "monthly and total charges". Bare "charges" has nothing to leave behind."""
+    stems = [noun.rpartition(" ")[0] for noun in nouns]
+    is_plain = all(len(stem.removeprefix(adjective).split()) == 1 for stem in stems)
+    return [*stems[:-1], nouns[-1]] if is_plain else nouns
 
 
 def capitalised(name: str) -> str:

@@ -5,6 +5,8 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
 
+import numpy as np
+
 from sortal.compute.kernels.bins import bin_of
 from sortal.compute.runtime.arrays import Array
 from sortal.explain.labels import said, unit_of
@@ -14,6 +16,7 @@ from sortal.explain.segments.claims import claims_of
 from sortal.explain.segments.conditions import Rule
 from sortal.explain.segments.naming import (
     REDUNDANT,
+    WAY_COSTS,
     Remark,
     capitalised,
     in_spoken_order,
@@ -32,6 +35,9 @@ MIN_TELLING, CHANCE = 0.2, 2.2  # over the root of its rows: a Kolmogorov-Smirno
 # The edge of a rule's columns, so that name and rule tell one story; and of a theme over its parts.
 RULE_BONUS, THEME_BONUS = 0.25, 0.25
 COPY = 0.9  # the rank correlation of such as spend and the tax on it
+# Where segments lie far apart, any two traits go together. So this much of the segments' means is
+# taken out first, and what remains is mostly whether they go together within a segment.
+BETWEEN = 0.6
 CANDIDATES, SENTENCE_TRAITS = 9, 3
 MAX_TRUTHS = 40
 WEIGHED_ROWS, ROWS_PER_SEGMENT = 4_000, 100
@@ -144,7 +150,7 @@ class _Sitting:
         self.sizes, count = profile.sizes, max(WEIGHED_ROWS, ROWS_PER_SEGMENT * k)
         self.few = segments[:count]
         self.few_values = {name: own[:count] for name, own in self.values.items()}
-        self._ranks = cache(lambda name: unit_ranks(self.few_values[name]))
+        self._ranks = cache(lambda name: self._direction(self.few_values[name]))
 
     def candidates(self, segment: int, rule: Rule, implied: Collection[str]) -> list[Remark]:
         """Return the traits of the columns that formed the segments, the most telling first."""
@@ -153,7 +159,8 @@ class _Sitting:
         def merit(trait: Trait) -> float:
             is_theme = isinstance(trait.column, Theme)
             is_ruled = any(own.name in ruled for own in _members(trait.column))
-            return trait.strength + RULE_BONUS * is_ruled + THEME_BONUS * is_theme
+            bonus = RULE_BONUS * is_ruled + THEME_BONUS * is_theme
+            return trait.strength + bonus - WAY_COSTS.get(trait.way, 0)
 
         least = self._beyond_chance(segment) if self.subject.is_by_vectors else MIN_STRENGTH
         names = (name for name in self.used if name not in implied)
@@ -200,12 +207,18 @@ class _Sitting:
         fewer = min(self.sizes[segment], self.sizes.sum() - self.sizes[segment])
         return beyond_chance(fewer)
 
+    def _direction(self, values: Array) -> Array:
+        ranks, groups = unit_ranks(values), self.few + 1
+        means = np.bincount(groups, ranks) / np.maximum(np.bincount(groups), 1)
+        ranks -= BETWEEN * means[groups]
+        return ranks / (np.linalg.norm(ranks) + 1e-12)
+
     def _candidate(self, trait: Trait, merit: float = 0.0) -> Remark:
         name = trait.column.name
         own = self.few_values[name]
         rows = trait.bins[own if trait.column.is_category else bin_of(own, self.bins.edges[name])]
         sign = {"high": 1, "some": 1, "mid": 1, "low": -1, "none": -1}.get(trait.way)
-        direction = sign * self._ranks(name) if sign else unit_ranks(rows)
+        direction = sign * self._ranks(name) if sign else self._direction(rows)
         in_log_words = lifecycle.figure_wording(trait) if self.subject.window else None
         return Remark(trait, in_log_words or wording_of(trait), rows, direction, merit)
 

@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from sortal.explain.formatting import figure, in_units, percent, shortened
-from sortal.explain.labels import SHARE, said, unit_of
+from sortal.explain.formatting import figure, heading, in_units, percent
+from sortal.explain.labels import SHARE, unit_of
 from sortal.explain.segments.contrasts import Contrast
 from sortal.explain.segments.phrases import Phrase
 from sortal.summaries.profiles import Differs, Highlight, Part, ProfileCell, ProfileRow
@@ -43,14 +43,6 @@ def profile_table(
         for contrast in sorted(kept, key=lambda own: PARTS.index(part(own)))
         for line in range(len(contrast.levels))
     ]
-
-
-def heading(column: Column, level: str | None = None) -> str:
-    name = shortened(said(column), 60)
-    name = name[:1].upper() + name[1:] if name.split(" ")[0].islower() else name
-    return (
-        name if level is None or (level == "yes" and column.yes is not None) else f"{name}: {level}"
-    )
 
 
 def in_sentence(heading: str) -> str:

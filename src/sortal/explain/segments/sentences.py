@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import replace
 
-from sortal.explain.formatting import digits_for, in_units, listed, percent, span, top_box_label
+from sortal.explain.formatting import in_units, listed, percent, span, top_box_label
 from sortal.explain.labels import SHARE, as_share, unit_of
 from sortal.explain.profile import Histogram
 from sortal.explain.segments.lifecycle import CLAUSES
@@ -31,6 +31,7 @@ def sentence(portrait: Portrait, histograms: Mapping[str, Histogram], segment: i
     # The first figure says what it is set against, and the others follow it.
     first, overall, rest = text.partition(" overall)")
     text = first + overall + rest.replace(" overall)", ")")
+    text = re.sub(r"(\(typically [^()]*, against )", r"\1a median of ", text, count=1)
     first, of_them, rest = text.partition("% of them, against")
     text = first + of_them + rest.replace("% of them, against", "%, against")
     if answer := re.search("% answer “[^”]+”,", text):
@@ -66,9 +67,9 @@ def _typical(histogram: Histogram, segment: int) -> tuple[str, str]:
     """Return the range of the segment's middle half, and the median of all rows."""
     column, (low, high) = histogram.column, histogram.quantiles(segment, 0.25, 0.75)
     least, median, most = histogram.overall.quantiles(0, 0, 0.5, 1)
-    if unit_of(as_share(column, least, most)) == SHARE:
+    if unit_of(column := as_share(column, least, most)) == SHARE:
         return "–".join(dict.fromkeys(map(percent, (low, high)))), percent(median)
-    return span(low, high, column), in_units(median, column, digits_for(low, high))
+    return span(low, high, column), in_units(median, column)
 
 
 def _in_figures(histogram: Histogram, segment: int) -> str:

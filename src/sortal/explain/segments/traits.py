@@ -132,7 +132,10 @@ class ColumnTraits:
         # A word must not be at odds with the median that is printed beside it.
         is_true = sign * (median - usual) >= 0 and sign * (self.ranks[segment] - 0.5) > 0
         if sign > 0:
+            above *= 1 if median > usual else 0.5  # "many rooms (typically 3, against 3)" is weak
             return trait("high", above * is_true * (median > least), places > first, degree)
+        # Where most rows have the least value, a segment is low only if hardly any has more.
+        is_true &= usual > least or histogram.quantiles(segment, 0.75)[0] <= usual
         return trait("low", below * is_true, places <= last, degree)
 
     def _degree(self, segment: int, sign: int) -> Degree:

@@ -26,6 +26,12 @@ LONE_ADJECTIVES = ("previous", "prior", "current", "last", "first", "next", "oth
 MONEY_PLURALS = (
     "sales|charges|earnings|savings|costs|fees|expenses|wages|assets|funds|payments|revenues|prices"
 )
+_TIMES = ("seconds", "minutes", "hours", "days", "nights", "weeks", "months", "years")
+# One has these without "a".
+_UNCOUNTED = re.compile(
+    r".*(s|ing|ed|[ae]nce|ity|ion|ment|[^a-z])|(.* )?(internet|wifi|broadband|data|debt|credit|cash"
+    r"|support|service|consent|cover|coverage|storage|time|water|work|children|asthma|cancer)"
+)
 _PREPOSITION = re.compile(r" (?:per|since|of|in|on|at|to|with|from|by|for|above|last|until) ")
 _PEOPLE = re.compile(
     r"(citizen|member|student|smoker|owner|newbie|newcomer|subscriber|veteran|resident|customer"
@@ -61,16 +67,28 @@ SELF_EXPLAINING = re.compile(
 def head(words: str) -> str:
     """Return the noun that the others qualify: "hours" of "working hours per week"."""
     nouns = [word for word in _PREPOSITION.split(words)[0].split() if not word[0].isdigit()]
+    if len(nouns) > 1 and is_plural(nouns[-2]) and nouns[-1].endswith("ed"):  # classes booked
+        nouns.pop()
     return nouns[-1] if nouns else words
 
 
 def ends(words: str, are_counts: bool) -> tuple[str, str]:
     """Return the adjectives for a low and a high value."""
     noun = head(words)
+    are_counts = are_counts or " per " in words or noun in _TIMES
     if are_counts and is_plural(noun) and not re.fullmatch(MONEY_PLURALS, noun):
         return "few", "many"
     found = (pair for pattern, pair in _ENDS.items() if re.fullmatch(pattern, noun))
     return next(found, ("low", "high"))
+
+
+def with_article(words: str) -> str:
+    return f"{'an' if words[0] in 'aeio' else 'a'} {words}"
+
+
+def as_owned(words: str) -> str:
+    """Return what follows "have": a mortgage, but insurance."""
+    return words if _UNCOUNTED.fullmatch(words) or words[0].isupper() else with_article(words)
 
 
 def superlative(adjective: str) -> str:

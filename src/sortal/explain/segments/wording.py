@@ -81,7 +81,8 @@ def _number(trait: Trait, words: str) -> Wording:
         return Wording(
             f"{almost}no {thing}", "have", f"{almost}no {thing}", adjective=f"{almost}no"
         )
-    bare = re.sub(r"^(customer|client|user|member|respondent|body) ", "", words)
+    whose, _, bare = words.partition(" ")
+    bare = bare if vocabulary.names_people(whose) or whose in ("respondent", "body") else words
     if (adjectives := vocabulary.TRAIT_ADJECTIVES.get(bare)) and trait.way != "mid":
         adjective = adjectives[(trait.way == "high") + 2 * (trait.degree == "most")]
         return Wording(adjective, "are", "the " * (trait.degree == "most") + adjective, "adjective")
@@ -90,8 +91,8 @@ def _number(trait: Trait, words: str) -> Wording:
     if bare == "recency" and trait.way != "mid":
         part = "recently active" if trait.way == "low" else "less recently active"
         return Wording(part, "are", part)
-    if words[0] == "“":
-        worded = graded(trait, "low", "high", f"on {words}")
+    if words[0] == "“" or words in vocabulary.LONE_ADJECTIVES:
+        worded = graded(trait, "low", "high", f"on “{words.strip('“”')}”")
         return replace(worded, verb="are", is_clumsy=True)
     if (thing := words.removesuffix(" frequency")) != words and trait.way != "mid":
         is_countable = not thing.endswith(("s", "ing", "balance", "usage", "use"))
@@ -142,11 +143,7 @@ def _period(trait: Trait, words: str) -> Wording:
         verb = "were" if event.endswith(("built", "sold", "seen", "created")) else ""
         return Wording(f"{event} {when}", verb, f"{event} {within}")
     part = f"{event} {when}" if event else re.sub("^(in|on) ", "", when)
-    return Wording(part, "have", f"{_with_article(words)} {within}")
-
-
-def _with_article(words: str) -> str:
-    return f"{'an' if words[0] in 'aeio' else 'a'} {words}"
+    return Wording(part, "have", f"{vocabulary.with_article(words)} {within}")
 
 
 def _levels(trait: Trait, words: str) -> Wording:
@@ -159,6 +156,8 @@ def _levels(trait: Trait, words: str) -> Wording:
         people = {"female": "women", "male": "men"}[sex := _SEXES[key]]
         worded = Wording(people if "gender" in words else f"{sex}s", "are", sex, "noun")
         worded = worded if trait.degree == "plain" else replace(worded, part=sex)
+    elif key == "unknown" and words[0] != "“":
+        worded = Wording(f"{words} unknown", "have", f"{words} “{labels[0]}”")
     elif key == "(blank)":
         worded = Wording(f"{words} not given", "have", f"no {words} given")
     else:
@@ -234,7 +233,10 @@ def _yes_or_no(words: str, yes: bool) -> Wording:
         if words.endswith("ed") and marker not in ("is", "was") and not _is_passive(words):
             return Wording(no + words, "have", no + words)
         return Wording(no + words, "are", no + words, "adjective" if yes else "other", no.strip())
-    if words[0] == "“" or re.match(r"(owns|uses|likes|wants|lives|works|can|did|would) ", words):
+    if does := re.fullmatch(r"(own|use|like|want|live|work|need|accept|receive)s (.+)", words):
+        verb = "do not " * (not yes) + does[1]
+        return Wording(f"{verb} {does[2]}", verb, does[2])
+    if words[0] == "“" or re.match(r"(can|did|would) ", words):
         part = f"{words}: no" if not yes else words
         return Wording(part, "have", answer, is_clumsy=words[0] == "“")
     if vocabulary.is_quality(words):
@@ -244,7 +246,8 @@ def _yes_or_no(words: str, yes: bool) -> Wording:
     if not yes:
         return Wording(f"no {words}", "have", f"no {words}", adjective="no")
     is_bare = " " in words or words.endswith("s")
-    return Wording(words if is_bare else f"with {words}", "have", words)
+    owned = vocabulary.as_owned(words) if marker in ("has", "have") else words
+    return Wording(words if is_bare else f"with {words}", "have", owned)
 
 
 def _is_passive(words: str) -> bool:

@@ -1,5 +1,6 @@
 """Decide which rows a test must keep apart: later from earlier, and one group from another."""
 
+import shlex
 from dataclasses import replace
 
 import numpy as np
@@ -143,7 +144,8 @@ def _usual_time(data: TrainingData, notes: list[str]) -> str | None:
     if name is None:
         notes.append(
             f"{data.target.name} differs by {moving[0]}, which was taken for a trait of each row. "
-            f"If you will predict for later ones, add --time {moving[0]}: the error is greater."
+            f"If you will predict for later ones, add --time {shlex.quote(moving[0])}: "
+            "the error is greater."
         )
         return None
     notes.append(

@@ -115,5 +115,5 @@ def _class_lead(target: str, figures: ClassFigures) -> tuple[str, str]:
         else f"The model finds {percent(figures['recall'])} of the rows with {rare}, and "
         f"{percent(figures['precision'])} of those it flags are right."
     )
-    ranking = f"They are {lift:.1f} times as common in the tenth it ranks highest."
+    ranking = f"In the tenth that it ranks highest, {rare} is {lift:.1f} times as common."
     return headline, wording.sentences(ranking, accuracy, guessing)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from sortal.errors import InputError
 from sortal.jobs.common.dataset import Dataset
 from sortal.jobs.common.groups.columns import KNOWN_CLASSES, with_truth
-from sortal.jobs.common.groups.questionnaire import led_by_batteries
+from sortal.jobs.common.groups.questionnaire import led_by_batteries, led_by_text
 from sortal.jobs.common.groups.value import value_columns
 from sortal.jobs.common.groups.weighting import weighted_by, with_weight_hint
 from sortal.jobs.common.opening import dataset_for
@@ -23,7 +23,7 @@ from sortal.jobs.segment.summariser import SegmentSummariser
 from sortal.jobs.segment.summary import SegmentSummary
 from sortal.jobs.segment.view import SegmentView
 from sortal.model.segments import SegmentModel
-from sortal.table.purchases.detect import rows_are_customers, suggested_customer
+from sortal.table.purchases.detect import noun_of_rows, suggested_customer
 from sortal.table.purchases.periods import days_in
 from sortal.table.purchases.rollup import RollUp
 from sortal.table.schema.data_check import data_check
@@ -174,8 +174,10 @@ def _with_roles(
             f"To segment customers rather than lines, add --per {shlex.quote(customer)}."
         )
         dataset = replace(dataset, reading_notes=(hint, *dataset.reading_notes))
-    elif not (dataset.log or dataset.given_noun) and rows_are_customers(columns, dataset.table):
-        dataset = replace(dataset, given_noun="customers")
+    elif not (dataset.log or dataset.given_noun):
+        dataset = replace(dataset, given_noun=noun_of_rows(columns, dataset.table))
+    if not old or all(column.kind == "text" for column in old.columns):
+        dataset = led_by_text(dataset)
     if dataset.log and not old:
         dataset = with_one_tenure(dataset)
     if not old or all(column.battery for column in old.columns):

@@ -54,7 +54,7 @@ class SegmentView(GroupsView[SegmentSummary]):
             super().noise(),
             self.summary.get("uneven_density")
             and "The density is too uneven for one radius to suit all rows, which defeats DBSCAN: "
-            "try --method hdbscan.",
+            "try the method hdbscan.",
         )
 
     def changes(self) -> str:

@@ -20,6 +20,9 @@ MAX_MIX_LEVELS = 12
 MIN_REPEATS = 0.2  # of a log's lines are by a customer who has an earlier one
 MIN_CUSTOMERS = 10  # a column with fewer values is a category, such as a kind of account
 SAME_EVENT_DAYS = 7  # two dates that are usually this close, such as ordered and paid, both serve
+_KEYED = "client member subscriber user donor patient student household account booking ticket"
+_NOUNS = {"customers": "customer|cust", "employees": "employee|emp", "policies": "policy"}
+_NOUNS |= {f"{noun}s": noun for noun in _KEYED.split()}
 _AS_DATE = "If a column holds Unix times or spreadsheet serials, add --kind {}=date."
 
 
@@ -45,15 +48,14 @@ def suggested_customer(columns: list[Column], table: Table) -> str | None:
     return None
 
 
-def rows_are_customers(columns: list[Column], table: Table) -> bool:
-    """Say whether a column is named as the customer's number, and has another in each row."""
-    keys = [
-        column.name
-        for column in columns
-        if column.kind == "identifier"
-        and name_hints.calls(column.name, "(customer|cust) ?(id|no|nr|number|key)")
-    ]
-    return bool(keys) and _some_lines(table.select(keys[:1])).to_series().is_unique().all()
+def noun_of_rows(columns: list[Column], table: Table) -> str:
+    """Return "members" if a column is named as a member's number, and each row has its own."""
+    for noun, pattern in _NOUNS.items():
+        for column in (own for own in columns if own.kind == "identifier"):
+            is_named = name_hints.calls(column.name, f"({pattern}) ?(id|no|nr|number|key|ref)")
+            if is_named and _some_lines(table.select([column.name])).to_series().is_unique().all():
+                return noun
+    return ""
 
 
 def _some_lines(log: Table) -> pl.DataFrame:

@@ -52,8 +52,10 @@ _REWRITES = (
     (r"^(\p{Ll}{3,10})\.?(?:[-/ ]| ?')(\d{4}|\d\d)$", "1 ${1} ${2}"),  # Jan-24, a whole month
     (r"^([a-z]{3} [a-z]{3}) +(\d\d?) ([\d:]+(?: \S+)?) (\d{4})$", "${1} ${2} ${4} ${3}"),  # Unix's
     (r" (\d\d?)h(\d\d)$", " ${1}:${2}"),
+    (r" (?:c[sd]t|ist)$", ""),  # several zones go by each, so the clock is taken as it stands
+    (r"^(\d{4})-?w(\d\d)$", "${1}-w${2}-1"),  # an ISO week is its Monday
 )
-# In hours from UTC. CST and IST are left out, since several zones go by them.
+# In hours from UTC.
 ZONES = {"est": -5, "edt": -4, "mst": -7, "mdt": -6, "pst": -8, "pdt": -7, "cet": 1, "cest": 2}
 ZONES |= {"bst": 1, "jst": 9, "aest": 10, "aedt": 11}
 _ISO_FORMATS = ("%Y-%m-%d", "%Y-%m-%d %H:%M:%S%.f", "%Y-%m-%dT%H:%M:%S%.f")
@@ -195,6 +197,9 @@ def _rewritten(text: pl.Series) -> pl.Series:
     text = text.str.to_lowercase().str.replace_all(" de ", " ", literal=True)
     for pattern, form in _REWRITES:
         text = text.str.replace(pattern, form)
+    if (is_week := text.str.contains(r"^\d{4}-w")).any():
+        days = text.str.to_date("%G-w%V-%u", strict=False).cast(pl.String)
+        text = days.zip_with(is_week.fill_null(False), text)
     offsets = {f" {name}": f" {hours:+}" for name, hours in ZONES.items()}
     return text.str.strip_chars_end().str.replace_many(offsets)
 

@@ -11,6 +11,7 @@ from sortal.table.values.names import words
 
 MIN_KNOWN = 0.3  # of a column's names; no list has everyone's
 MIN_UNHINTED = 4  # levels that all look like full names, where nothing else says that they are
+MIN_LONE_NAMES = 8  # unknown words under such as `owner`; fewer could be kinds of owner
 
 _TITLES = "Mr|Mrs|Ms|Mx|Miss|Dr|Prof|Herrn?|Frau|Mme|Mlle|Monsieur|Madame|Sra?|Señora?|Dott"
 _STREETS = (
@@ -75,6 +76,7 @@ _ORDINARY = re.compile(
     "|card|bank|cash|pay|search|social|media|sales|support|time|year|month|day|and|or|of|the|ltd"
     "|inc|llc|gmbh|agree|disagree|satisfied|good|poor|active|inactive|true|false|chrome|safari"
 )
+_FIRM = re.compile(r"\w,? (?i:ltd|limited|inc|llc|llp|plc|corp|gmbh|pty|sarl|s\.a|b\.v)\.?$")
 _PARTICLES = r"\b(?:van|von|de[lnr]?|d[aiou]s?|l[ae]|bin|al|el|ter)\b"
 _NAME_PART = re.compile(r"[^\W\d_](?:[^\W\d_]|['’-]){0,40}")
 
@@ -148,11 +150,16 @@ def _are_people(name: str, labels: Sequence[str], parts: list[list[str]]) -> boo
         return True
     if names_things(name):
         return False
+    if 2 * sum(bool(_FIRM.search(label)) for label in labels) > len(labels):  # a firm's customers
+        return True
     full = [own for own in parts if len(own) > 1]
     known = sum(_is_known(own) or not FAMILY_NAMES.isdisjoint(own[-1:]) for own in parts)
     may_be_anyone, are_known = says(name, f"(.* )?({_ANYONE})"), known >= MIN_KNOWN * len(labels)
     if 2 * len(full) < len(labels):
-        return known > max(len(labels) / 2, 1) or (are_known and (may_be_anyone or known > 2))
+        words_alone = sum(len(own) == 1 for own in parts)
+        are_any = may_be_anyone and words_alone >= max(MIN_LONE_NAMES, 0.8 * len(labels))
+        is_likely = are_known and (may_be_anyone or known > 2)
+        return known > max(len(labels) / 2, 1) or is_likely or are_any
     if may_be_anyone or are_known:
         return True
     is_titled = all(word[0].isupper() and not word.isupper() for word in " ".join(labels).split())

@@ -15,7 +15,7 @@ from sortal.table.values.name_hints import says
 MAX_FINDINGS = 4
 MAX_OUTCOMES = 2
 NOTABLE_RATIO = 1.2  # of a segment's share of the value to its share of the rows, either way
-_BROUGHT = r"(.* )?(spend|spending|revenue|sales|turnover|profit|margin|value)"
+_BROUGHT = r"(.* )?(spend|spending|revenue|sales|turnover|profit|margin|value|arpu|mrr|arr)"
 
 
 def findings(facts: GroupFacts[Any], noun: str) -> list[Finding]:
@@ -88,11 +88,12 @@ class _Writer:
                 break
             times = own["value"]["each"] / overall["each"]
             against = f"{figure(times, 2)} times the" if times >= 1.5 else "against an"
+            share = percent(abs(own["value_share"]))
+            does = f"take {share} off" if own["value_share"] < 0 else f"{verb} {only}{share} of"
             yield {
                 "kind": "value",
                 "segment": own["id"],
-                "headline": f"{percent(own['share'])} of {self.noun} {verb} "
-                f"{only}{percent(own['value_share'])} of {label}",
+                "headline": f"{percent(own['share'])} of {self.noun} {does} {label}",
                 "detail": f"{capitalised(_quoted(own))}: {counted_rows(own['size'], self.noun)} at "
                 f"{own['value']['shown']['each']} each, {against} average of "
                 f"{overall['shown']['each']}.",

@@ -1,4 +1,4 @@
-"""In a questionnaire, the batteries form the groups and all else describes them."""
+"""A questionnaire's batteries, or its free text, form the groups; all else describes them."""
 
 from sortal.jobs.common.dataset import Dataset
 from sortal.table.schema.batteries import YES_OR_NO
@@ -20,3 +20,14 @@ def led_by_batteries(dataset: Dataset) -> Dataset:
         "describe them. --use chooses otherwise."
     )
     return dataset.leaving_out(dict.fromkeys(others, BESIDE)).with_notes([note])
+
+
+def led_by_text(dataset: Dataset) -> Dataset:
+    """Beside a comment, a lone score or label would only be cut into its own values."""
+    used = dataset.roles.used
+    texts = [own.column for own in dataset.roles.all if own.tells and own.column.kind == "text"]
+    if dataset.use or not texts or len(used) > 1 or used[0].is_embedded:
+        return dataset
+    for column in texts:
+        dataset = dataset.with_role(column, used=True)
+    return dataset.leaving_out({used[0].name: "beside free text, used only when named in --use"})

@@ -123,7 +123,7 @@ def value_highlight(
     bar, mark = drawn(own["each"], means, has_true_zero(means))
     return {
         "column": " + ".join(overall["columns"]),
-        "label": f"Average {overall['label']}",
+        "label": f"Average {overall['label'].removeprefix('average ')}",
         "unit": overall["unit"],
         "mean": own["each"],
         "overall": overall["each"],

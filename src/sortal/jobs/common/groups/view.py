@@ -88,7 +88,9 @@ class GroupsView(View[GroupsT]):
             overall, share = self.summary["overall_value"], segment["value_share"]
             each, label = segment["value"]["shown"]["each"], overall["label"]
             if share_of_value(segment["share"], share, self.summary["noun"], label):
-                yield f"Average {label}: {each}, against {overall['shown']['each']} overall."
+                yield "{label}: {shown}, against {shown_overall} overall.".format(
+                    **segment["results"][0]
+                )
             else:  # which the sentence has not told
                 yield f"{percent(share)} of {label}, at {each} each."
 
