@@ -50,6 +50,6 @@ def _before_any_command(
 
 
 def main() -> None:
-    gc.set_threshold(200_000)  # importing the libraries makes many objects, and no garbage
+    gc.disable()  # importing the libraries makes many objects, and no garbage
     # On Windows, Typer would expand even a quoted glob into many arguments.
     build_app(with_options=sys.argv[1:])(prog_name="sortal", windows_expand_args=False)

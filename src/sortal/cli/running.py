@@ -7,7 +7,7 @@ import os
 import shutil
 import signal
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -36,7 +36,7 @@ def run_job(job: Job, arguments: dict[str, Any]) -> None:
     with spelling(as_flag), _exits(), _progress(is_watched):
         if issubclass(job.options, SharedOptions) and "output" not in arguments:
             check_folder(Path(), True, ())  # refuse before the work, not after it
-        result = job.function(**arguments)
+        result = _imported(job)(**arguments)
         if isinstance(result, str):  # a query, in which no character may be replaced
             sys.stdout.buffer.write(f"{result}\n".encode())
             return
@@ -50,6 +50,15 @@ def run_job(job: Job, arguments: dict[str, Any]) -> None:
         print(terminal_view(result.view, shutil.get_terminal_size((100, 24)).columns))
         print(printable(_written(result, str(folder))))
     gc.freeze()  # spare the interpreter a search through them all on its way out
+
+
+def _imported(job: Job) -> Callable[..., Any]:
+    """The collector, which was off for the imports, need never look at what they made."""
+    function = job.function
+    gc.freeze()
+    gc.set_threshold(200_000)
+    gc.enable()
+    return function
 
 
 def _written(result: "Result[Any]", folder: str) -> str:

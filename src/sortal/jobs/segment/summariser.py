@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from sortal.compute.runtime.arrays import Array
+from sortal.compute.runtime.blas import one_blas_thread
 from sortal.discover.refit import with_centroids
 from sortal.explain.formatting import counted, percent
 from sortal.explain.segments.descriptions import SegmentDescription, describe_on_sample, names_of
@@ -181,7 +182,8 @@ def _all_rows(
 
     def placed(order: Array) -> Table:
         place = model.in_order(order, by_size).apply
-        return dataset.rows_with(place, model.adds, "Placing the rows", reads=model.columns)
+        with one_blas_thread():
+            return dataset.rows_with(place, model.adds, "Placing the rows", reads=model.columns)
 
     rows = placed(order)
     if not by_size:
