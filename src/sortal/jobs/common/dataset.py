@@ -23,14 +23,13 @@ from sortal.table.schema.ordered import with_orders
 from sortal.table.schema.roles import Roles, assign_roles
 from sortal.table.values.columns import Column
 from sortal.table.values.legends import ROWS, Legend
-from sortal.table.values.names import Names, find, find_all, match, split
+from sortal.table.values.names import Names, find, find_all, first_few, match, split
 from sortal.table.values.read_options import ParseLocale, ReadOptions, ReadReport
 from sortal.table.values.sharing import Gate
 
 SAMPLE_CELLS = 3_000_000
 MIN_SAMPLE_ROWS, MAX_SAMPLE_ROWS = 10_000, 50_000
 CACHE_SIZE = 8  # assessments, and samples, that a table keeps
-MAX_NAMED = 8  # columns in one note
 
 
 class CachedInput:
@@ -354,9 +353,8 @@ class Dataset:
 
 
 def _withheld_note(names: list[str]) -> list[str]:
-    more = f" and {len(names) - MAX_NAMED:,} more" * (len(names) > MAX_NAMED)
     note = (
-        f"Rare values, names or contact details in {', '.join(names[:MAX_NAMED])}{more} are "
+        f"Rare values, names or contact details in {first_few(names)} are "
         "spelled out only in the rows, unless you give --show-ids."
     )
     return [note] if names else []

@@ -9,13 +9,12 @@ import polars as pl
 from sortal.errors import InputError
 from sortal.table.values import scale_words
 from sortal.table.values.legends import Legend
-from sortal.table.values.names import distinct
+from sortal.table.values.names import distinct, first_few
 from sortal.table.values.numbers import whole_if_possible
 from sortal.table.values.read_options import ReadOptions, ReadReport
 
 SPSS = re.compile(rb"\$FL[23]")
 STATA = re.compile(rb"<stata_dta>|[\x68\x69\x6c\x6e-\x73][\x01\x02]\x01\x00")
-MAX_NAMED = 8  # columns in one note
 
 
 def read_labelled(
@@ -36,10 +35,8 @@ def read_labelled(
     except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, ValueError) as error:
         raise InputError(f"{name} is damaged or cut off ({error}).") from None
     if coded := list(meta.missing_ranges):
-        more = f" and {len(coded) - MAX_NAMED:,} more" * (len(coded) > MAX_NAMED)
         read_report.note(
-            f"The file's missing codes in {', '.join(coded[:MAX_NAMED])}{more} are blanks, "
-            "in the rows too."
+            f"The file's missing codes in {first_few(coded)} are blanks, in the rows too."
         )
     columns = []
     for cells, own_name in zip(frame, distinct(frame.columns), strict=True):

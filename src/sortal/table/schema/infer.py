@@ -36,7 +36,7 @@ from sortal.table.values.columns import (
     exact_key,
     is_yes_no,
 )
-from sortal.table.values.names import find
+from sortal.table.values.names import find, first_few
 from sortal.table.values.numbers import whole_if_possible
 from sortal.table.values.read_options import ReadReport
 from sortal.table.values.sentinels import date_sentinels, sentinels
@@ -48,7 +48,6 @@ SURVEY_ROWS = 20_000
 MAX_CLASSES = 1_000
 COUNTED_SPELLINGS = 2_000  # a category with more has its common levels found in the survey
 RARE_LEVEL = 0.005  # where there are too many levels, those with a smaller share are pooled
-MAX_NAMED = 8  # columns in one note
 
 
 @dataclass(frozen=True)
@@ -153,10 +152,9 @@ def _vectors(table: Table, name: str) -> Assessed:
 def _unread_warning(columns: list[pl.Series]) -> tuple[str, ...]:
     if not columns:
         return ()
-    names = ", ".join(cells.name for cells in columns[:MAX_NAMED])
-    more = f" and {len(columns) - MAX_NAMED:,} more" if len(columns) > MAX_NAMED else ""
+    names = first_few([cells.name for cells in columns])
     verbs = "looks numeric but was" if len(columns) == 1 else "look numeric but were"
-    return (f"{names}{more} {verbs} not read as numbers: too many cells are not one plain amount.",)
+    return (f"{names} {verbs} not read as numbers: too many cells are not one plain amount.",)
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from functools import lru_cache
 from sortal.errors import InputError
 
 Names = str | Sequence[str] | None
+MAX_NAMED = 8  # columns in one note
 HEADER_JOINT = ": "  # between the words that a column has in each row of a header
 _UNSEEN = dict.fromkeys(map(ord, "\0\u200b\ufeff"))
 _WORD_BREAK = re.compile(r"[\W_]+|(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
@@ -81,6 +82,12 @@ def _matching(pattern: str, columns: list[str]) -> list[str]:
 def find_all(names: Names, columns: Iterable[str], asker: str) -> list[str]:
     columns = list(columns)
     return list(dict.fromkeys(find(name, columns, asker) for name in split(names, columns)))
+
+
+def first_few(names: Sequence[str]) -> str:
+    """List columns for a note."""
+    more = f" and {len(names) - MAX_NAMED:,} more" * (len(names) > MAX_NAMED)
+    return ", ".join(names[:MAX_NAMED]) + more
 
 
 def distinct(names: Sequence[str | None]) -> list[str]:
