@@ -51,7 +51,6 @@ def auto(sample: SearchSample) -> Candidate:
             f"There is no solution {settings.solution}. This search has {', '.join(solutions)}."
         )
     trials, splits = [asdict(trial) for trial in slices.trials.values()], slices.splits()
-    aliased = set(sample.associations.aliased_levels)
 
     def as_the_answer(id: str, chosen: Candidate) -> Candidate:
         runners_up = [
@@ -61,7 +60,7 @@ def auto(sample: SearchSample) -> Candidate:
         ]
         details = {"solution": id, "runners_up": runners_up, "trials": trials, "splits": splits}
         left_out = sample.left_out(chosen.encoder)
-        return replace(chosen, details=details, left_out=left_out, aliased=aliased)
+        return replace(chosen, details=details, left_out=left_out)
 
     answers = {id: as_the_answer(id, found) for id, found in solutions.items()}
     return replace(answers[id], solutions=answers)

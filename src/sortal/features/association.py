@@ -40,7 +40,7 @@ def find_associations(
     by_name = {column.name: own for column, own in zip(columns, strength, strict=True)}
     usual = float(np.median([own for own in strength if own] or [1]))
     by_name |= {name: max(by_name[name], usual) for name in required if name in by_name}
-    return Associations(by_name, redundant, _aliased_levels(columns, values), required)
+    return Associations(by_name, redundant, find_aliased_levels(columns, values), required)
 
 
 def ranks_of(values: Array) -> Array:
@@ -144,11 +144,11 @@ def _is_renaming(codes: Array, others: Array) -> bool:
     return missed <= (1 - SAME_LEVELS) * room
 
 
-def _aliased_levels(columns: list[Column], values: Values) -> dict[str, list[int]]:
+def find_aliased_levels(columns: list[Column], values: Values) -> dict[str, list[int]]:
     """Find levels such as "No internet service", which mark the same rows as another's level."""
     marks: dict[bytes, list[tuple[Column, int]]] = {}
     for column in (column for column in columns if column.is_category):
-        codes = values[column.name]
+        codes = values[column.name][:ROWS]
         for code in np.flatnonzero(np.bincount(codes) >= max(20, len(codes) / 100)):
             marks.setdefault(np.packbits(codes == code).tobytes(), []).append((column, int(code)))
     aliased_levels: dict[str, list[int]] = {}

@@ -118,6 +118,7 @@ class SegmentModel:
     legends: tuple[tuple[str, Legend], ...] = ()  # of the columns that were used or described
     as_of: str = ""  # the last day of the log, so that a refit can tell who was in each segment
     value: tuple[str, ...] = ()  # the columns that add up to what a row is worth
+    size: int = 0  # how many the fit's rows stood for; older files know only their sample's
 
     job = "segment"
 

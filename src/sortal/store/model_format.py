@@ -86,7 +86,7 @@ PARTS = {
         "model.segments.SegmentModel",
         "encoder grouping certainty segments method verdict habits=locale baseline rollup "
         "segment_column rules_fallback rules_agreement last_id withheld options stability ignored "
-        "asked name_column noun legends as_of value",
+        "asked name_column noun legends as_of value size",
     ),
     "Segment": _part(
         "model.segments.Segment",

@@ -1,7 +1,9 @@
 from dataclasses import replace
 
 import numpy as np
+import polars as pl
 import pytest
+from made_up_logs import tidy_log
 
 import sortal
 
@@ -103,3 +105,35 @@ def test_your_own_sentence_outlasts_later_edits(segmented, customers):
 def test_a_merged_name_stays_short(segmented):
     long = sortal.edit(segmented, rename={1: "a" * 30, 2: "b" * 30})
     assert named(sortal.edit(long, merge="1,2"))[1] == "Segments 1 and 2"
+
+
+@pytest.mark.parametrize("case", ["aliased levels", "roles", "log"])
+def test_an_edit_describes_as_the_fit_did(customers, case):
+    add_on = pl.col("plan").replace({"basic": "No plan at all", "plus": "Yes", "gold": "Yes"})
+    data, options = {
+        "aliased levels": (customers.select("plan", "visits", cover=add_on), {}),
+        "roles": (
+            customers.with_columns(branch=pl.col("visits") // 12),
+            {"outcome": "visits", "truth": "plan", "kind": "branch=category", "ignore": "joined"}
+            | {"use": "spend", "method": "kmeans"},
+        ),
+        "log": (tidy_log(), {"per": "customer", "method": "kmeans"}),
+    }[case]
+    fit = sortal.segment(data, k=3, **options)
+    again = sortal.edit(fit, fit, rename={1: named(fit)[1]})
+    for part in ("segments", "profile", "findings", "outcomes", "truth"):
+        assert again.summary.get(part) == fit.summary.get(part)
+
+
+def test_rows_that_lack_the_fits_outcome_and_kinds_can_still_be_described(customers):
+    fit = sortal.segment(
+        customers, k=2, method="kmeans", outcome="visits", truth="plan", kind="visits=number"
+    )
+    later = customers.drop("visits").with_columns(plan=None)
+    assert sortal.edit(fit, later, rename="1=Most").summary["outcomes"] == ["Churn"]
+
+
+def test_without_data_the_sizes_are_the_fits_though_it_was_weighted(customers):
+    fit = sortal.segment(customers, k=2, method="kmeans", row_weight="visits")
+    sizes = [own["size"] for own in fit.summary["segments"]]
+    assert sortal.edit(fit, rename="1=Most").rows["size"].to_list() == sizes

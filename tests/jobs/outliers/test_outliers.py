@@ -210,3 +210,17 @@ def test_a_table_with_few_rows_for_its_columns_flags_a_broken_tie_and_hardly_a_n
     again = sortal.apply(tmp_path / "out", table).rows
     assert_frame_equal(again[:200], result.rows)
     assert again["is_outlier"][200:].sum() <= 3  # a full covariance flags dozens
+
+
+def test_a_level_that_the_fit_did_not_see_may_be_usual_for_a_customer(log):
+    def lines(customer, countries):
+        return pl.DataFrame({"customer": customer, "amount": 20.0, "country": countries})
+
+    known = log.with_columns(
+        country=pl.Series(["Peru", "Chile"] * 30).gather(np.arange(1501) // 26)
+    )
+    rows = pl.concat([known, lines("CU9000X", ["Fiji"] * 12), lines("CU0002X", ["Fiji"])])
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("sortal.features.unclipped.FIT_ROWS", 40)
+        scores = sortal.outliers(rows, per="customer").rows["outlier_score"]
+    assert scores[-13:-1].max() < scores[:1500].quantile(0.95) < scores[-1]

@@ -233,3 +233,17 @@ def test_labelling_ends_when_no_row_is_blank_and_pins_the_rows(desk):
     assert sorted(pl.read_csv("a-studio/labels-kind.csv")["spend"]) == [42, 45, 48]
     with pytest.raises(sortal.InputError, match="kept by row"):
         adopt(work, work.plan.with_options(header=False))
+
+
+def test_a_new_search_from_a_result_keeps_its_dictionary_and_its_columns(desk, customers):
+    dictionary = {
+        "spend": {"label": "=Monthly bill; net", "unit": "€"},
+        "visits": {"label": "-Calls", "levels": {-1: "Don't know, or refused"}},
+        "plan": {"levels": ["basic", "plus", "gold"]},
+    }
+    options = {"k": 2, "method": "kmeans"}
+    first = sortal.segment(customers, dictionary=dictionary, truth="Churn", **options)
+    work = desk.open(first.save("first"))
+    again, steps = awaited(work.finished, work.plan.with_options(**options))
+    assert again.fitted.legends == first.fitted.legends
+    assert words(again) == words(first) == words(by_python(steps))

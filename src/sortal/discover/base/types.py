@@ -1,6 +1,6 @@
 """What is asked of the search, and what it comes back with."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from numbers import Integral, Real
 from typing import Any, NamedTuple
@@ -125,7 +125,6 @@ class Candidate:
     details: dict[str, Any] = field(default_factory=dict)  # plain data, for the summary
     notes: list[str] = field(default_factory=list)
     left_out: dict[str, str] = field(default_factory=dict)  # columns, with the reasons
-    aliased: Collection[str] = ()  # columns with levels that only repeat another column's
     rows: Array | None = None  # of the sample that were searched, if not all
     solutions: dict[str, "Candidate"] = field(default_factory=dict)  # all, by their letters
 

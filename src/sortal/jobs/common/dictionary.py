@@ -6,10 +6,13 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
+import polars as pl
+
 from sortal.errors import InputError
 from sortal.jobs.common.dataset import Dataset
 from sortal.jobs.common.options import Source
 from sortal.report.wording import some_of
+from sortal.table.blocks.table import Table
 from sortal.table.io.concat import read_files
 from sortal.table.io.frames import as_frame
 from sortal.table.purchases.rollup import MEANINGS
@@ -43,6 +46,17 @@ def with_dictionary(dataset: Dataset, source: Source, noun: str | None) -> Datas
     note = f"--dictionary names columns that are not in the data: {some_of(strangers, 8)}."
     dataset = dataset.with_paths(read_report.paths).with_notes([note] if strangers else [])
     return replace(dataset, legends=legends)
+
+
+def as_dictionary(legends: Mapping[str, Legend]) -> Table:
+    """Return the table that is read as these legends."""
+
+    def levels(legend: Legend) -> str:
+        parts = (value if value == words else f"{value}={words}" for value, words in legend.levels)
+        return "".join(f"{part}|" for part in parts)
+
+    lines = [(name, own.label, own.unit, levels(own)) for name, own in legends.items()]
+    return Table.of(pl.DataFrame(lines, ["column", *PARTS], orient="row"))
 
 
 def _lines(source: Source, read_report: ReadReport) -> Iterable[Mapping[str, Any]]:

@@ -1,6 +1,5 @@
 """Fit the encoders that several jobs use, and say in a summary what they do."""
 
-from collections.abc import Collection
 from dataclasses import replace
 from functools import partial
 
@@ -10,6 +9,7 @@ from sortal.compute.runtime.arrays import Array
 from sortal.compute.runtime.blas import one_blas_thread
 from sortal.errors import InputError
 from sortal.explain.formatting import span
+from sortal.features.association import find_aliased_levels
 from sortal.jobs.common.dataset import Dataset
 from sortal.model.baseline import Baseline
 from sortal.summaries.columns import ColumnEntry
@@ -103,9 +103,15 @@ def baseline_of(
     return Baseline.of(columns, sample.values, sizes, far) if columns else None
 
 
-def in_name_order(columns: list[Column], last: Collection[str] = ()) -> list[Column]:
+def in_name_order(columns: list[Column]) -> list[Column]:
     """Order by name, so that the order of a file's columns changes nothing."""
-    return sorted(columns, key=lambda column: (column.name in last, folded(column.name)))
+    return sorted(columns, key=lambda column: folded(column.name))
+
+
+def in_telling_order(columns: list[Column], sample: Sample) -> list[Column]:
+    """Columns with a level that only repeats another column's are mentioned last."""
+    aliased = find_aliased_levels(columns := in_name_order(columns), sample.values)
+    return sorted(columns, key=lambda column: column.name in aliased)
 
 
 def used_for(column: Column, reason: str) -> ColumnEntry:

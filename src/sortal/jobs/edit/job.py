@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
@@ -12,16 +13,19 @@ from sortal.jobs.common.align import dataset_for_model, in_model_terms, still_ig
 from sortal.jobs.common.dataset import Dataset
 from sortal.jobs.common.earlier_output import rows_in
 from sortal.jobs.common.encoding import used_for
+from sortal.jobs.common.groups.columns import KNOWN_CLASSES, with_truth
 from sortal.jobs.common.groups.summary import GroupBrief
 from sortal.jobs.common.groups.value import value_columns
 from sortal.jobs.common.groups.weighting import weighted_as
 from sortal.jobs.common.result import Model, Result, as_model, segment_model
+from sortal.jobs.common.rollup import with_one_tenure
 from sortal.jobs.common.running import job
 from sortal.jobs.edit.changes import edited
 from sortal.jobs.edit.options import EditOptions
 from sortal.jobs.edit.splitting import fitted_rows, with_splits
 from sortal.jobs.edit.summary import EditSummary, ModelSummary
 from sortal.jobs.edit.view import EditedSegmentsView, ModelView
+from sortal.jobs.segment.remembered import with_old_kinds, without_gone_kinds
 from sortal.jobs.segment.summariser import SegmentSummariser
 from sortal.jobs.segment.summary import SegmentSummary
 from sortal.model.assigners import splits_in
@@ -30,7 +34,7 @@ from sortal.report.pictures import Pictures
 from sortal.table.blocks.table import Table
 from sortal.table.values.columns import Values
 from sortal.table.values.legends import ROWS
-from sortal.table.values.names import Names
+from sortal.table.values.names import Names, match
 
 
 @job(EditOptions)
@@ -60,17 +64,31 @@ def edited_on_rows(
 ) -> tuple[Dataset, SegmentModel]:
     """Return the rows as the model needs them, and the new model, which is yet to be described."""
     fitted = segment_model(loaded, "edit")
+    told, options = options.kind, with_old_kinds(options, fitted)
     if options.data is None or rows_in(options.data) is not options.data:
         dataset = fitted_rows(options, loaded, fitted)
     else:
         dataset = dataset_for_model(options.data, options, fitted)
-    dataset = still_ignoring(in_model_terms(dataset, fitted), fitted.ignored)
+    dataset = without_gone_kinds(in_model_terms(dataset, fitted), told)
+    dataset = still_ignoring(dataset, fitted.ignored)
     dataset = weighted_as(dataset, fitted, options.row_weight)
-    dataset = dataset.with_paths([loaded.path] if loaded.path else []).with_roles(options.outcome)
-    dataset = replace(dataset, roles=dataset.roles.using(fitted.columns))
+    dataset = dataset.with_paths([loaded.path] if loaded.path else [])
+    dataset = _with_old_roles(dataset, fitted, options.outcome)
     if _splits(options):
         fitted = with_splits(fitted, options.split, dataset, notes)
     return dataset, edited(fitted, options.merge, options.rename, options.describe)
+
+
+def _with_old_roles(dataset: Dataset, model: SegmentModel, outcome: Names) -> Dataset:
+    """The fit's outcomes and known classes keep their parts, where these rows have any."""
+    asked: dict[str, Any] = dict(model.asked)
+    there = [column.name for column in dataset.with_roles().roles.described]
+    outcome = outcome or [own for name in asked.get("outcome", ()) if (own := match(name, there))]
+    truth = match(asked["truth"], there) if "truth" in asked else None
+    dataset = with_truth(dataset.with_roles(outcome, classes={truth: KNOWN_CLASSES}), truth)
+    if dataset.log and "tenure_in_window" in there:
+        dataset = with_one_tenure(dataset)
+    return replace(dataset, roles=dataset.roles.using(model.columns))
 
 
 def _splits(options: EditOptions) -> bool:
@@ -95,8 +113,11 @@ def described(
     facts = {"evidence": evidence, "confidence_is": "as before"}
     numbers = {column.name for column in dataset.roles.described if column.kind == "number"}
     value = value or (model.value if numbers.issuperset(model.value) else None)
+    truth = next(
+        (own.column.name for own in dataset.roles.all if own.reason == KNOWN_CLASSES), None
+    )
     summariser = SegmentSummariser(
-        dataset, dataset.roles, sample, facts, value_columns(dataset, value, notes)
+        dataset, dataset.roles, sample, facts, value_columns(dataset, value, notes), truth
     )
     return summariser.result(EditedSegmentsView, "edit", model, by_size=False, notes=notes)
 
@@ -112,7 +133,7 @@ def _judged(
 
 
 def _model_alone(model: SegmentModel, paths: tuple[str, ...]) -> Result[ModelSummary]:
-    rows = model.baseline.rows if model.baseline else 0
+    rows = model.size or (model.baseline.rows if model.baseline else 0)
     segments: list[GroupBrief] = [
         {
             "id": segment.id,

@@ -16,7 +16,7 @@ from sortal.discover.external import judge_given
 from sortal.errors import InputError
 from sortal.explain.segments.descriptions import describe_on_sample, names_of, positions_in
 from sortal.jobs.common.dataset import Dataset
-from sortal.jobs.common.encoding import encoder_for, in_name_order
+from sortal.jobs.common.encoding import encoder_for, in_telling_order
 from sortal.jobs.common.groups.columns import (
     KNOWN_CLASSES,
     group_column,
@@ -69,7 +69,7 @@ def evaluate(options: EvaluateOptions) -> Result[EvaluateSummary]:
         raise InputError(
             f"Nearly all rows are in one group of {name}, so there is nothing to judge."
         )
-    used, subject = in_name_order(roles.telling), subject_of(dataset, roles, truth)
+    used, subject = in_telling_order(roles.telling, sample), subject_of(dataset, roles, truth)
     encoder, k = encoder_for(dataset, sample, None, notes), ids.other
     with one_blas_thread():
         judging = started(partial(judge_given, encoder, sample.values, labels, k, dataset.seed))

@@ -33,6 +33,8 @@ from sortal.jobs.outliers.view import OutliersView
 from sortal.model.cell_checks import CellChecks
 from sortal.model.customer_baseline import CustomerBaseline, variance_within
 from sortal.model.outliers import OutlierModel
+from sortal.table.encoding.encoder import Lookup
+from sortal.table.encoding.scaling import encoder_of
 from sortal.table.encoding.text import joined_texts, quotable_words, words_of
 from sortal.table.sampling.sample import Sample
 from sortal.table.values.name_hints import names_a_protected_trait, was_added_by_sortal
@@ -201,7 +203,14 @@ def _by_history(dataset: Dataset, per: str) -> RowJudge:
     found = gaussianising_encoder(in_name_order(dataset.roles.used), sample.values)
     if not found:
         raise InputError(NOTHING_TO_JUDGE)
-    encoder, locale = found[0], dataset.locale
+    # A level that is rare in the table may be usual for one customer, so each gets an axis.
+    levels = [
+        Lookup(own, np.eye(own.blank + 1), "odds for each value")
+        for own in dataset.roles.used
+        if own.is_category
+    ]
+    curves = [own for own in found[0].encodings if not own.column.is_category]
+    encoder, locale = encoder_of([*curves, *levels]), dataset.locale
     means = np.asarray(np.nanmean(encoder.encode(sample.values), axis=0, dtype=np.float64))
     customer_baseline = CustomerBaseline(per, means, np.ones(encoder.width), ignores_case=True)
     model = OutlierModel(encoder, (), None, customer_baseline, 0.0, 0.0, "history", locale)

@@ -71,11 +71,9 @@ class FoundSegments:
 
     @property
     def summariser(self) -> SegmentSummariser:
-        dataset, (chosen, roles, sample) = self.search.dataset, self.outcome
+        dataset, (_, roles, sample) = self.search.dataset, self.outcome
         facts = self.outcome.facts(dataset.size)
-        return SegmentSummariser(
-            dataset, roles, sample, facts, self.value, self.truth, chosen.aliased
-        )
+        return SegmentSummariser(dataset, roles, sample, facts, self.value, self.truth)
 
     def taking(self, solution: str) -> "FoundSegments":
         """Return what --solution would have found, without a second search."""

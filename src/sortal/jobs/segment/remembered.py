@@ -2,17 +2,19 @@
 
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeVar
 
 from sortal.errors import InputError
 from sortal.explain.formatting import listed
 from sortal.jobs.common.align import in_model_terms, read_for_model, rows_for_model, still_ignoring
 from sortal.jobs.common.checks import pairs
 from sortal.jobs.common.dataset import Dataset
+from sortal.jobs.common.options import Pairs, SharedOptions
 from sortal.jobs.segment.options import SegmentOptions
 from sortal.model.segments import SegmentModel
 from sortal.table.values.names import match, split
 
+OptionsT = TypeVar("OptionsT", bound=SharedOptions)
 LAYOUT = ("separator", "header", "sheet")
 PLAIN = ("seed", "format", "keep")
 ROLES = ("use", "outcome", "value", "truth", "row_weight")
@@ -37,13 +39,9 @@ def as_before(
     """Return the options, with the old model's where none is given; the rows to segment; and the
     data as it was read, which for a log is its lines."""
     kept: dict[str, Any] = dict(old.asked)
-    told = pairs(options.kind, "--kind COL=KIND")
-    kinds = {name: kind for name, kind in kept.get("kind", ()) if not match(name, told)}
     plain = {name: kept[name] for name in PLAIN if name in kept and not getattr(options, name)}
-    read, dataset = _read(replace(options, kind=kinds | told, **plain), old, kept)
-    schema = dataset.table.schema
-    gone = [name for name in kinds if not match(name, schema)]
-    dataset = dataset.with_kinds({n: kind for n, kind in dataset.kinds.items() if n not in gone})
+    read, dataset = _read(replace(with_old_kinds(options, old), **plain), old, kept)
+    dataset, schema = without_gone_kinds(dataset, options.kind), dataset.table.schema
     if "keep" in plain:
         plain["keep"] = [name for name in plain["keep"] if match(name, [*schema, *old.adds])]
     roles, missing = _roles(options, kept, dataset)
@@ -53,6 +51,19 @@ def as_before(
         note = f"Named in the earlier model's options, but not in these rows: {listed(missing)}."
         dataset = dataset.with_notes([note])
     return options, still_ignoring(dataset, old.ignored), read
+
+
+def with_old_kinds(options: OptionsT, old: SegmentModel) -> OptionsT:
+    kept: dict[str, Any] = dict(old.asked)
+    told = pairs(options.kind, "--kind COL=KIND")
+    kinds = {name: kind for name, kind in kept.get("kind", ()) if not match(name, told)}
+    return replace(options, kind=kinds | told)
+
+
+def without_gone_kinds(dataset: Dataset, kind: Pairs) -> Dataset:
+    """Only the columns that are named in --kind now must be there."""
+    known = [*dataset.table.schema, *pairs(kind, "--kind COL=KIND")]
+    return dataset.with_kinds({n: own for n, own in dataset.kinds.items() if match(n, known)})
 
 
 def _read(

@@ -1,6 +1,6 @@
 """From a model that places rows to a result that names and describes its segments."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -13,7 +13,7 @@ from sortal.discover.refit import with_centroids
 from sortal.explain.formatting import counted, percent
 from sortal.explain.segments.descriptions import SegmentDescription, describe_on_sample, names_of
 from sortal.jobs.common.dataset import Dataset
-from sortal.jobs.common.encoding import baseline_of, in_name_order
+from sortal.jobs.common.encoding import baseline_of, in_telling_order
 from sortal.jobs.common.groups.columns import group_sizes, id_column
 from sortal.jobs.common.groups.describe import SampledGroups, describe_groups, subject_of
 from sortal.jobs.common.result import Result
@@ -39,7 +39,6 @@ class SegmentSummariser:
     facts: dict[str, Any]
     value: tuple[str, ...]
     truth: str | None = None
-    mentioned_last: Collection[str] = ()  # columns
     extras: Mapping[int, dict[str, Any]] = field(default_factory=dict)
     names_before: Mapping[int, str] = field(default_factory=dict)  # in a refit, by id
 
@@ -87,6 +86,7 @@ class SegmentSummariser:
         shown = (role.column for role in self.roles.all if role.used or role.described)
         legends = tuple((own.name, own.legend) for own in shown if own.legend != Legend())
         model = replace(model, noun=dataset.given_noun, legends=legends, value=tuple(self.value))
+        model = replace(model, size=dataset.size)
         return result_of(dataset, rows, view.worded(summary), model, **pictures)
 
     def _extras_of(self, segment: Segment) -> dict[str, Any]:
@@ -101,7 +101,7 @@ class SegmentSummariser:
         """Return the model with its segments named and in order, and the rows that it places."""
         roles, sample, k = self.roles, self.sample, len(model.segments)
         labels = model.place(sample.values).segment
-        columns = in_name_order(roles.telling, self.mentioned_last)
+        columns = in_telling_order(roles.telling, sample)
         subject = subject_of(self.dataset, roles, self.truth)
         descriptions = describe_on_sample(columns, sample, labels, k, self.dataset.gate, subject)
         order = _largest_first(np.bincount(labels + 1, minlength=k + 1)[1:])

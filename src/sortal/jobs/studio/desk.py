@@ -7,12 +7,14 @@ import re
 import shutil
 import tempfile
 import threading
+from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
 from sortal.errors import InputError
 from sortal.jobs import shop
+from sortal.jobs.common.dictionary import as_dictionary
 from sortal.jobs.common.earlier_output import rows_in
 from sortal.jobs.common.groups.columns import added_columns
 from sortal.jobs.common.opening import open_dataset
@@ -28,6 +30,7 @@ from sortal.store.folder import MODEL_FILE, SUMMARY
 from sortal.store.rows_file import write_rows
 
 DEMO = Plan({"ignore": ["revenue"], "noun": "customers", "value": "revenue"})
+DICTIONARY = "result-dictionary.csv"
 
 
 class Desk:
@@ -103,7 +106,7 @@ class Desk:
         write_rows(rows, _place_for(folder, data))
         asked: dict[str, Any] = dict(fitted.asked)
         roles = {
-            "ignore": fitted.ignored,
+            "ignore": (*fitted.ignored, asked.get("truth")),  # known classes form no segments
             "outcome": summary.get("outcomes", ()),
             "use": asked.get("use", ()),
         }
@@ -113,6 +116,8 @@ class Desk:
             value=",".join(own for own in fitted.value if own in schema),
             noun=fitted.noun,
             row_weight=asked.get("row_weight"),
+            response_style=dict(fitted.options).get("response_style"),
+            dictionary=_kept_dictionary(fitted, schema, folder),
         )
         plan = replace(plan, result=str(result))
         return self._switch(folder, new_work(str(result), data, fingerprint, plan))
@@ -143,6 +148,14 @@ class Desk:
         if self.work:
             self.work.tasks.clear()
             self.work.workspace.close()
+
+
+def _kept_dictionary(fitted: SegmentModel, columns: Collection[str], folder: Path) -> str | None:
+    """Write the model's words for these columns as a file, which a recipe can name."""
+    if not (legends := {name: own for name, own in fitted.legends if name in columns}):
+        return None
+    write_rows(as_dictionary(legends), _place_for(folder, f"{OWN_DATA}/{DICTIONARY}"))
+    return DICTIONARY
 
 
 def _stem(path: Path) -> str:

@@ -68,4 +68,5 @@ def _as_sample(dataset: Dataset) -> Dataset:
 def _for_all(result: Segmented, dataset: Dataset) -> Segmented:
     """Its `table` stays the sample, by which a screen can tell."""
     summary: Any = {key: own for key, own in result.summary.items() if key != "row_weight"}
+    summary["n_noise"] = round(summary["n_noise"] * len(dataset.table) / summary["n_rows"])
     return replace(result, view=type(result.view)(summary | {"n_rows": len(dataset.table)}))
