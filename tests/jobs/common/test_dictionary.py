@@ -100,3 +100,22 @@ def test_a_bad_dictionary_is_refused(source, message):
 def test_a_noun_has_both_numbers(pair):
     one, many = pair.split()
     assert (plural(one), plural(many), singular(many)) == (many, many, one)
+
+
+@pytest.mark.parametrize(
+    ("labels", "are_quoted"),
+    [
+        (["Have frequent mood swings", "Take charge", "Panic easily", "Waste my time"], True),
+        (["Value for money", "Speed of delivery", "Range of goods", "Ease of use"], False),
+    ],
+)
+def test_items_that_are_short_statements_are_quoted_and_things_rated_are_not(labels, are_quoted):
+    rng = np.random.default_rng(0)
+    answers = np.array([[1, 4, 1, 4], [4, 1, 4, 1]])[rng.integers(2, size=200)]
+    items = pl.DataFrame(answers + rng.integers(2, size=(200, 4)), ["Q1", "Q2", "Q3", "Q4"])
+    items[0, "Q1"] = items[0, "Q2"] = items[0, "Q3"] = items[0, "Q4"] = 3
+    dictionary = dict(zip(items.columns, labels, strict=True))
+    found = sortal.segment(items, k=2, method="kmeans", dictionary=dictionary)
+    for segment in found.summary["segments"]:
+        assert ("“" in segment["name"]) == are_quoted
+        assert all((f"“{label}”" in segment["sentence"]) == are_quoted for label in labels[:1])

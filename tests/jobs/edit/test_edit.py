@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 from made_up_logs import tidy_log
+from made_up_surveys import ticked
 
 import sortal
 
@@ -137,3 +138,23 @@ def test_without_data_the_sizes_are_the_fits_though_it_was_weighted(customers):
     fit = sortal.segment(customers, k=2, method="kmeans", row_weight="visits")
     sizes = [own["size"] for own in fit.summary["segments"]]
     assert sortal.edit(fit, rename="1=Most").rows["size"].to_list() == sizes
+
+
+def test_a_short_form_of_merged_segments_can_be_refitted(segmented, customers):
+    short = sortal.shorten(sortal.edit(segmented, merge="2,3"), customers, n=1)
+    refit = sortal.segment(customers, like=short)
+    assert (refit.rows["segment"] == short.rows["segment"]).mean() > 0.9
+
+
+def test_a_question_with_several_answers_keeps_its_label_and_its_part(tmp_path):
+    rows = pl.DataFrame({"media": ticked()[0], "x": np.arange(300) % 70})
+    options = {"outcome": "media", "dictionary": {"media": "Sources"}}
+    fit = sortal.segment(rows, k=2, method="kmeans", **options)
+    again = sortal.edit(fit, rows, rename="1=Most")
+    assert again.summary["profile"] == fit.summary["profile"]
+    assert sortal.export(again, tmp_path / "book.xlsx").exists()
+
+
+def test_a_results_folder_stands_for_its_rows_in_any_job(segmented, saved):
+    judged = sortal.evaluate(saved, groups="segment")
+    assert judged.rows["segment"].equals(segmented.rows["segment"], check_dtypes=False)

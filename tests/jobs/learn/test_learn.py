@@ -368,3 +368,10 @@ def test_more_labels_are_not_asked_for_where_hardly_any_error_is_left():
     points, labels = datasets.make_blobs(300, centers=[(0, 0), (9, 0)], random_state=0)
     curve = sortal.learn(frame(points, y=labels), "y", model="linear").summary["learning_curve"]
     assert not curve["more_would_help"]
+
+
+def test_more_labels_are_not_promised_to_help_where_no_row_is_wrong():
+    rows = {"x": np.r_[np.arange(10), 100 + np.arange(10)], "y": ["near"] * 10 + ["far"] * 10}
+    found = sortal.learn(rows, target="y", model="linear")
+    assert found.summary["figures"]["accuracy"] == 1
+    assert "help" not in found.view.more_labels()

@@ -11,7 +11,8 @@ import polars as pl
 
 from sortal.compute.runtime.arrays import Array
 from sortal.explain.formatting import any_of, as_date, in_units, level_label, listed, shortened
-from sortal.explain.labels import SHARE, is_statement, said, unit_of
+from sortal.explain.labels import SHARE, said, unit_of
+from sortal.explain.segments.wording import as_quotation
 from sortal.table.values.columns import Column, as_floats, as_text
 from sortal.table.values.epochs import count_for
 from sortal.table.values.few_values import few_values
@@ -235,12 +236,7 @@ def blank_spellings(column: Column, cells: pl.Series) -> tuple[str, ...]:
 
 
 def _name(column: Column) -> str:
-    words = said(column)
-    return (
-        f"“{shortened(column.legend.label or words, 70)}”"
-        if is_statement(words)
-        else shortened(words)
-    )
+    return as_quotation(column) or shortened(said(column))
 
 
 def _visibly_quoted(text: str) -> str:

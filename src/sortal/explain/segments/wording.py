@@ -9,6 +9,7 @@ from sortal.explain.labels import is_plural, is_statement, reading, said
 from sortal.explain.segments import vocabulary
 from sortal.explain.segments.traits import Trait, Way
 from sortal.table.values.cells import NO, YES
+from sortal.table.values.columns import Column
 from sortal.table.values.meanings import names_a_birth
 from sortal.table.values.scales import Scale
 
@@ -25,6 +26,12 @@ _COMPARISONS = {
     "<": "under ",
     ">": "over ",
 }
+# Inventories leave out the "I". Their items start with a verb, or have a word that no heading has.
+_CLAUSE = re.compile(
+    r"(?i)^(am|have|do|don.t|can|can.t|will|would|get|make|take|keep|know|love|like|enjoy|feel|find"
+    r"|avoid|prefer|think|believe|try|tend|seek|worry|dislike|hate|often|seldom|rarely|never"
+    r"|always|usually) |\b(my|me|myself|we|our|is|are|was|were|others|things|easily)\b"
+)
 _DAY_PARTS = {
     "morning": (5, 12),
     "afternoon": (12, 18),
@@ -47,9 +54,7 @@ class Wording:
 
 
 def wording_of(trait: Trait) -> Wording:
-    words = said(trait.column)
-    if is_statement(words):
-        words = f"“{shortened(trait.column.legend.label or words, 70)}”"
+    words = as_quotation(trait.column) or said(trait.column)
     if (scale := trait.column.scale) and scale.is_rating:
         return _rating(trait, words, scale)
     if trait.way == "levels":
@@ -57,6 +62,20 @@ def wording_of(trait: Trait) -> Wording:
     if trait.way == "period":
         return _period(trait, words)
     return replace(_number(trait, words), says_little=words in vocabulary.LONE_ADJECTIVES)
+
+
+def as_quotation(column: Column) -> str:
+    """Return the name in quotes if it is a question or a statement, and else nothing."""
+    is_quoted = is_statement(words := said(column)) or _is_short_statement(column, words)
+    return f"“{shortened(column.legend.label or words, 70)}”" if is_quoted else ""
+
+
+def _is_short_statement(column: Column, words: str) -> bool:
+    """One rates "Service quality", but agrees with "Take charge"."""
+    if not (column.scale and column.scale.is_rating and " " in words):
+        return False
+    is_agreed_with = column.scale.family == "agree" and bool(column.legend.label)
+    return is_agreed_with or bool(_CLAUSE.search(words))
 
 
 def graded(trait: Trait, low: str, high: str, noun: str) -> Wording:

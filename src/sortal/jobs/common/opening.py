@@ -11,6 +11,7 @@ from sortal.jobs.common.checks import read_options
 from sortal.jobs.common.components import with_embeddings
 from sortal.jobs.common.dataset import Dataset
 from sortal.jobs.common.dictionary import with_dictionary
+from sortal.jobs.common.earlier_output import rows_in
 from sortal.jobs.common.options import Data, Option, ReadingOptions, SharedOptions, Source
 from sortal.jobs.common.signatures import takes
 from sortal.table.blocks.table import Table
@@ -89,7 +90,7 @@ def read_baskets(is_sure: bool, data: Source, reading: ReadOptions) -> Input:
 def opened(data: Source, options: ReadingOptions, read: Reader = open_input) -> Dataset:
     reading = read_options(options)
     if not isinstance(data, Dataset):
-        return Dataset.of(read(data, reading), reading)
+        return Dataset.of(read(rows_in(data), reading), reading)
     if replace(reading, kinds={}) not in (ReadOptions(), replace(data.reading, kinds={})):
         raise InputError(
             f"{data.name} has been read already. Give the options for reading it to `open_dataset`."

@@ -82,7 +82,7 @@ def edited_on_rows(
 def _with_old_roles(dataset: Dataset, model: SegmentModel, outcome: Names) -> Dataset:
     """The fit's outcomes and known classes keep their parts, where these rows have any."""
     asked: dict[str, Any] = dict(model.asked)
-    there = [column.name for column in dataset.with_roles().roles.described]
+    there = [column.source for column in dataset.with_roles().roles.described]
     outcome = outcome or [own for name in asked.get("outcome", ()) if (own := match(name, there))]
     truth = match(asked["truth"], there) if "truth" in asked else None
     dataset = with_truth(dataset.with_roles(outcome, classes={truth: KNOWN_CLASSES}), truth)

@@ -43,7 +43,7 @@ def method(summary: GroupsSummary[Any]) -> dict[str, list[str]]:
     """Return what was done, under headings."""
     labels = {own["name"]: shortened(own.get("label", own["name"])) for own in summary["columns"]}
     used = [labels[own["name"]] for own in summary["columns"] if own["used"]]
-    outcomes = wording.some_of([labels[name] for name in summary["outcomes"]], MAX_NAMED)
+    outcomes = wording.some_of([labels.get(own, own) for own in summary["outcomes"]], MAX_NAMED)
     noise = summary["n_noise"]
     data = [
         f"{summary['input']}: {counted_rows(summary['n_rows'], summary['noun'])}.",

@@ -85,6 +85,8 @@ class LearnView(View[LearnSummary]):
         return f"The figures are from {rows}, each predicted from {others}."
 
     def more_labels(self) -> str:
+        if (figures := self.summary["figures"]) and figures.get("accuracy") == 1:
+            return "No tested row was wrong, so more labels would mostly make that surer."
         if not (curve := self.summary["learning_curve"]):
             return "With so few labels, more will very likely help."
         return (

@@ -83,7 +83,8 @@ class SegmentSummariser:
         }
         kept = {key: [entry.get(key) for entry in facts["segments"]] for key in KEPT_IN_MODEL}
         model = _finished(model.with_each(**kept), groups, dataset)
-        shown = (role.column for role in self.roles.all if role.used or role.described)
+        sources = {role.column.source for role in self.roles.all if role.used or role.described}
+        shown = (role.column for role in self.roles.all if role.column.name in sources)
         legends = tuple((own.name, own.legend) for own in shown if own.legend != Legend())
         model = replace(model, noun=dataset.given_noun, legends=legends, value=tuple(self.value))
         model = replace(model, size=dataset.size)

@@ -20,7 +20,7 @@ from sortal.jobs.shorten.view import ShortenView
 from sortal.learning.typing_tool import FOLDS, Scorecard, cross_validated
 from sortal.model.assigners import Mixture
 from sortal.model.assignment import Grouping
-from sortal.model.segments import Certainty, SegmentModel
+from sortal.model.segments import Certainty, Segment, SegmentModel
 from sortal.table.encoding.encoder import Encoder
 from sortal.table.encoding.scaling import standard_encoder
 from sortal.table.values.columns import Column, values_of
@@ -143,7 +143,14 @@ def _short_model(
     labels = model.place(sample.values).segment
     far = int(model.apply(sample.frame)["atypical"].sum())
     baseline = baseline_of(model.columns, sample, np.bincount(labels + 1, minlength=k + 1), far)
-    return with_centroids(replace(model, method=METHOD, baseline=baseline), sample.values, labels)
+    model = with_centroids(replace(model, method=METHOD, baseline=baseline), sample.values, labels)
+    return replace(model, segments=tuple(map(_with_parts_moved, model.segments)))
+
+
+def _with_parts_moved(whole: Segment) -> Segment:
+    """The short form cannot tell a merged segment's parts apart, so they lie where it does."""
+    parts = (replace(own, centroid=whole.centroid, radius=whole.radius) for own in whole.parts)
+    return replace(whole, parts=tuple(map(_with_parts_moved, parts)))
 
 
 def _segments(full: SegmentModel, labels: Array, placed: Array) -> list[PlacedSegment]:
