@@ -13,7 +13,7 @@ from sortal.table.values.units import UNITS, key
 
 _SHORT_FORMS = """
 abv=above acct=account acq=acquisition addr=address adj=adjusted amt=amount ann=annual
-approx=approximate clm=claim drv=driver typ=type veh=vehicle
+appts=appointments approx=approximate clm=claim drv=driver typ=type veh=vehicle
 appt=appointment avg=average bal=balance bldg=building blt=built bsmt=basement camp=campaign
 cat=category chg=charge cmp=campaign cnt=count cond=condition config=configuration conv=conversion
 ct=count curr=current cust=customer dept=department desc=description diff=difference dist=distance
@@ -58,10 +58,10 @@ _PIECE = re.compile(
     r"\d+(?:st|nd|rd|th)|[A-Z]+s?(?![a-z])\d*|[^\W\d_][^\W\d_A-Z]*\d*|\d+[^\W\d_A-Z]*|[%#&/]"
 )
 _BRACKET = re.compile(r"(.+?)\s*[(\[](?:in )?([^()\[\]]+)[)\]]")
-# As in `calls_30d` and `SpendL12M`. Without "last", 3d is a shape and 10m a height.
+# As in `calls_30d` and `SpendL12M`. Without "last", 3d is a shape and `wind_12m` a height.
 _WINDOW = re.compile(
     r"(.*[^\W_]{2}.*?)(?:(?:[ _]|(?<=[a-z])(?=L))(?i:(last|l))[ _]?(\d+)(?i:([dwmy]))"
-    r"|[ _]([7-9]|\d\d+)(?i:([dw])))"
+    r"|[ _]([7-9]|\d\d+|(?<=s.)[36](?=m))(?i:([dw]|(?<=s.[36])m|(?<=s.(?:12|24))m)))"
 )
 _PERIODS = {"d": "day", "w": "week", "m": "month", "y": "year"}
 _ASKS = re.compile(r"(?i)(wh\w+|how|do|does|did|are|were|have|can|could|would|will|any)\b")
@@ -112,6 +112,8 @@ def reading(name: str, is_measure: bool) -> Reading:
         own = reading(found[1], is_measure)
         return own._replace(words=f"{own.words} in {window}", unit=unit or own.unit)
     if not re.fullmatch(r"[\w\s.%#&/-]+", name) or not re.search(r"[^\W\d_]{3}", name):
+        return Reading(name, unit)
+    if re.fullmatch(r"([A-Z][a-z]?)+\d+[a-z]", name):  # HbA1c
         return Reading(name, unit)
     is_shouted = name.isupper()
     name = name if name.isascii() or not is_shouted else name.lower()
@@ -211,7 +213,7 @@ def _rephrased(text: str, name: str) -> str:
     text = re.sub(r"\b(kid|teen)s? home$", r"\1s at home", text)
     text = re.sub(r"^(year|date|day|month) birth$", r"\1 of birth", text)
     text = re.sub(r" or (?=(hour|day|week|month|year)$)", " per ", text) if "/" in name else text
-    text = re.sub(r"(?<=[a-z]s) (day|week|month|year)$", r" per \1", text)
+    text = re.sub(r"([a-z]s(?: [a-z]+ed)?) (day|week|month|year)$", r"\1 per \2", text)
     words = re.sub(r"\be mail", "e-mail", text).split()
     for at, (word, following) in enumerate(pairwise(words)):
         is_modifier = is_plural(following) or following in ("frequency", "amount")

@@ -21,3 +21,11 @@ def test_a_heading_is_what_many_texts_say_word_for_word():
 def test_words_that_fewer_than_five_texts_have_in_a_row_are_no_heading():
     asked = ["reset my password"] * 4 + ["password, so could you reset it"] * 20
     assert topics(asked, ["where is my parcel"] * 20)[0].heading == ""
+
+
+def test_a_phrase_keeps_its_negation_and_a_greeting_tells_nothing():
+    late, _ = topics(
+        ["good morning, order not delivered"] * 20, ["good morning, wrong invoice"] * 19 + ["bill"]
+    )
+    assert {phrase.text for phrase in late.phrases} == {"not delivered", "order"}
+    assert late.heading == "order not delivered"

@@ -67,3 +67,4 @@ def test_rows_are_called_after_their_key_and_a_loss_is_not_brought():
     table = table.with_columns(profit=110.0 * pl.col("group") - 10 + pl.int_range(80) % 4 / 100)
     found = sortal.segment(table, 2, value="profit").summary["findings"]
     assert found[1]["headline"] == "50% of members take 11% off profit"
+    assert "contrast" not in [own["kind"] for own in found if "profit" in own["headline"]]

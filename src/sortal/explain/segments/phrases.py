@@ -27,10 +27,12 @@ _FUNCTION_WORDS = _PARTICLES | frozenset(
     the their them then there they this through to too tried trying use used using very want was
     wasn't way we were what what's when where which who why will with won't would yet you your
     again ago already always being else even ever everything never nothing now really same these
-    thing things those today while yesterday
+    dear regards since thing things those today while yesterday
     """.split()  # noqa: SIM905
 )
+_NEGATIONS = frozenset({"not", "never", "no", "cannot", "can't", "won't", "didn't", "doesn't"})
 _JOINTS = frozenset({"a", "an", "the", "my", "of", "for", "in", "on", "at", "is", "was", "not"})
+MIN_LIFT = 1.5  # times as common as in the other texts; a greeting is as common everywhere
 MIN_GAIN = 0.02
 RUN_LENGTHS = range(2, 9)  # of a phrase in a script without spaces, in clusters
 MAX_CONTINUED = 0.8  # a run that goes on in one way in more of its texts is only part of a word
@@ -58,14 +60,15 @@ def distinctive_phrases(
     cells = pl.Series(list(texts), dtype=pl.String)
     lowered = cells.str.to_lowercase()
     words, quotable = words_in(lowered), None if gate.is_open else quotable_words(texts, gate)
-    spaced = _quotable(_counts(_words_and_pairs(words), segments), quotable, gate)
+    spaced = _quotable(_counts(_words_and_pairs(lowered), segments), quotable, gate)
     counts = pl.concat([spaced, _quotable_runs(cells, segments, gate)])
     sizes = pl.Series(np.bincount(segments + 1, minlength=k + 1)[1:]).gather(counts["segment"])
     # The F-score of "mentions it" as a rule for the segment, less a charge for being common.
     own, everyone = pl.col("own"), pl.col("everyone")
     score = 2 * own / (everyone + sizes) - sizes / len(texts) * everyone / len(texts)
     min_rows = min(MIN_TEXTS, max(len(texts) // (4 * k), 2))
-    is_telling = (own >= min_rows) & ((everyone < len(texts)) | (k == 1))
+    elsewhere = (everyone - own) / (len(texts) - sizes).clip(1)
+    is_telling = (own >= min_rows) & (own / sizes > MIN_LIFT * elsewhere)
     counts = counts.with_columns(score=score).filter(is_telling).sort(-pl.col("score"), "phrase")
     sayable = None if quotable is None else set(quotable)
 
@@ -107,11 +110,14 @@ def _heading(
 
 
 def _words_and_pairs(texts: pl.Series) -> pl.DataFrame:
-    """`texts` are lists of words."""
-    row, phrase = pl.col("row"), pl.col("phrase")
-    words = texts.to_frame("phrase").with_row_index("row").explode("phrase").drop_nulls()
-    pairs = words.with_columns(pl.when(row == row.shift(-1)).then(phrase + " " + phrase.shift(-1)))
-    return pl.concat([words, pairs.drop_nulls()]).filter(~phrase.str.contains(UNSPACED))
+    """A pair lies within one clause."""
+    clause, phrase = pl.col("clause"), pl.col("phrase")
+    clauses = texts.str.replace_all(r"[,.;:!?]\s", "\n").str.split("\n").to_frame("phrase")
+    clauses = clauses.with_row_index("row").explode("phrase").with_row_index("clause")
+    words = clauses.with_columns(words_in(clauses["phrase"])).explode("phrase").drop_nulls()
+    pair = pl.when(clause == clause.shift(-1)).then(phrase + " " + phrase.shift(-1))
+    found = pl.concat([words, words.with_columns(pair).drop_nulls()]).drop("clause")
+    return found.filter(~phrase.str.contains(UNSPACED))
 
 
 def _quotable_runs(texts: pl.Series, segments: Array, gate: Gate) -> pl.DataFrame:
@@ -166,6 +172,8 @@ def _topics(ranked: pl.DataFrame) -> list[str]:
 
 def _is_topic(phrase: str) -> bool:
     first, *rest = phrase.replace("’", "'").split()
+    if rest and first in _NEGATIONS:  # "not delivered" must not become "delivered"
+        return rest[0] not in _FUNCTION_WORDS
     return first not in _FUNCTION_WORDS and all(
         word in _PARTICLES or word not in _FUNCTION_WORDS for word in rest
     )

@@ -40,7 +40,7 @@ _PEOPLE = re.compile(
 )
 _STATES = re.compile(
     r"[a-z]+[^e]ed|(in)?active|loyal|new|single|male|female|urban|rural|online|offline|foreign"
-    r"|eligible|pregnant|dormant|premium|paperless|local|overdue|delinquent|diabetic|obese"
+    r"|eligible|pregnant|dormant|premium|paperless|local|overdue|delinquent|diabetic|obese|.+ free"
 )
 _QUALITIES = re.compile(
     r"[a-z]{2,}(ful|less|ive|ous|[ai]ble|ish|ient|ly|[st]ting|ening|ying|[^aeiou]ring)"

@@ -12,9 +12,9 @@ from sortal.jobs.segment.summary import SegmentSummary
 from sortal.report.wording import sentences
 
 VERDICTS = {
-    "natural": "Separate groups exist: the rows fall into {segments}.",
-    "stable": "The rows cut into {segments}, and the same cuts come back on resampling.",
-    "arbitrary": "These {segments} are one way to cut the rows; another sample would differ.",
+    "natural": "Separate groups exist: the {noun} fall into {segments}.",
+    "stable": "The {noun} cut into {segments}, and the same cuts come back on resampling.",
+    "arbitrary": "These {segments} are one way to cut the {noun}; another sample would differ.",
 }
 METHOD_NAMES = {
     "mixture": "mixture",
@@ -34,7 +34,8 @@ class SegmentView(GroupsView[SegmentSummary]):
             groups = len(summary["natural_groups"])
             unsteady = summary["stability"] < STABLE and " Another sample would move the cuts."
             return f"{groups} separate groups, cut into {summary['k']} segments.{unsteady or ''}"
-        return VERDICTS[summary["verdict"]].format(segments=counted(summary["k"], "segment"))
+        segments = counted(summary["k"], "segment")
+        return VERDICTS[summary["verdict"]].format(segments=segments, noun=summary["noun"])
 
     def lines(self) -> Iterator[str]:
         yield from super().lines()

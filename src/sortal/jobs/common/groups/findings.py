@@ -38,6 +38,8 @@ def findings(facts: GroupFacts[Any], noun: str) -> list[Finding]:
     }
     outcomes = [writer.on_outcome(row) for row in reversed(strongest.values())][:MAX_OUTCOMES]
     used = [row for row in rows if row["part"] == "used" and _is_marked(row)]
+    if value:  # which has been told
+        used = [row for row in used if row["column"] != facts["value"]]
     # The two levels of one column tie, and the rarer says more.
     used.sort(key=lambda row: (row["overall"]["mean"] or 0) * bool(row["level"]))
     contrast = [writer.on_contrast(max(used, key=writer.spread))] if used else []
