@@ -2,6 +2,7 @@ import pytest
 
 from sortal.explain.formatting import in_units, span
 from sortal.explain.labels import said
+from sortal.jobs.export.wording import number_format
 from sortal.table.values.columns import Column
 from sortal.table.values.legends import Legend
 
@@ -77,4 +78,5 @@ def test_a_range_says_its_unit_once():
 
 
 def test_money_has_no_lone_decimal():
-    assert span(9.1, 16, Column("gift", "number", "$")) == "$9.10–$16"
+    assert span(9.13, 16, Column("gift", "number", "$")) == "$9.13–$16"
+    assert number_format("$", 41.9) == r"\$#,##0.00"

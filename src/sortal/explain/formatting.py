@@ -53,9 +53,9 @@ def in_units(value: float, column: Column, digits: int = 3) -> str:
         return f"{text} “{shortened(words)}”"
     if money := _MONEY_UNIT.fullmatch(unit):
         before, sign, after, rest = money.groups("")
-        if scale := _SCALES.get((before or after).lower()):
-            text = figure(value * scale, digits)
-        text += "0" * bool(re.search(r"\.\d$", text))  # $9.10
+        value *= _SCALES.get((before or after).lower(), 1)
+        text = figure(value, digits)
+        text = f"{value:,.2f}" if re.search(r"\.\d$", text) else text  # never $9.1
         return f"-{sign}{text[1:]}{rest}" if value < 0 else sign + text + rest
     if text == "1" and unit in ("days", "weeks", "months", "years"):
         return f"1 {singular(unit)}"

@@ -82,8 +82,10 @@ def number_format(unit: str, typical: float | None) -> str:
         return "0.0%"
     size = abs(typical or 100)
     places = min(max((1 if size < 1 else 2) - math.floor(math.log10(size)), 0), 12)
+    is_money = unit and unicodedata.category(unit[-1]) == "Sc" and unit == unit.upper()
+    places += bool(is_money) and places == 1  # never $9.1
     digits = "#,##0" + f".{'0' * places}" * bool(places)
     literal = "".join(f"\\{character}" for character in unit[:20])
-    if unit and unicodedata.category(unit[-1]) == "Sc" and unit == unit.upper():
+    if is_money:
         return literal + digits
     return digits + "\\ " * unit[:1].isalpha() + literal

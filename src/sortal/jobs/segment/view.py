@@ -13,7 +13,7 @@ from sortal.report.wording import sentences
 
 VERDICTS = {
     "natural": "Separate groups exist: the {noun} fall into {segments}.",
-    "stable": "The {noun} cut into {segments}, and the same cuts come back on resampling.",
+    "stable": "The {noun} can be cut into {segments}, and the cuts come back on resampling.",
     "arbitrary": "These {segments} are one way to cut the {noun}; another sample would differ.",
 }
 METHOD_NAMES = {
