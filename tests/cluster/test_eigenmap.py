@@ -11,6 +11,7 @@ from sklearn.neighbors import kneighbors_graph
 
 from sortal.cluster import SpectralClustering
 from sortal.cluster.eigenmap import eigenmap
+from sortal.compute.runtime.blas import one_blas_thread
 from sortal.compute.runtime.parallel import using_threads
 
 ROWS = 800  # too many to be solved whole, on any processor
@@ -37,6 +38,7 @@ AFFINITIES = {
 
 
 @pytest.mark.parametrize("name", AFFINITIES)
+@one_blas_thread()  # as the estimator runs it; BLAS's threads crawl on busy cores
 def test_the_eigenmap_spans_the_laplacians_lowest_eigenvectors(name):
     affinity = AFFINITIES[name]()
     matrix = affinity.toarray() if sparse.issparse(affinity) else affinity.copy()

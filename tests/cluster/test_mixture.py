@@ -5,6 +5,7 @@ from made_up import blobs, same_groups
 from scipy.stats import multivariate_normal
 
 from sortal.cluster import GaussianMixture
+from sortal.compute.runtime.blas import one_blas_thread
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 
@@ -24,10 +25,9 @@ def test_every_iteration_matches_scikit_learn(kind, rows, columns):
         "means_init": points[:3],
         "precisions_init": np.array(precisions[kind]),
     }
-    ours, theirs = (
-        estimator(3, covariance_type=kind, **start).fit(points)
-        for estimator in (GaussianMixture, sklearn.mixture.GaussianMixture)
-    )
+    ours = GaussianMixture(3, covariance_type=kind, **start).fit(points)
+    with one_blas_thread():  # BLAS's threads crawl on cores that other tests are using
+        theirs = sklearn.mixture.GaussianMixture(3, covariance_type=kind, **start).fit(points)
     for name in (
         "weights_",
         "means_",

@@ -67,14 +67,14 @@ def test_a_dataset_is_read_assessed_and_sampled_once(file, monkeypatch):
 def test_a_roll_up_leaves_the_log_as_it_was():
     orders = shop.orders(200, 0)
     jobs = (
-        lambda data: sortal.segment(data, k=2, per="customer_id"),
-        lambda data: sortal.segment(data, k=2),
+        lambda data: sortal.segment(data, k=2, method="kmeans", per="customer_id"),
+        lambda data: sortal.segment(data, k=2, method="kmeans"),
     )
-    for order in permutations(jobs):
+    for order in permutations((job, job(orders)) for job in jobs):
         dataset = sortal.open_dataset(orders)
         report = deepcopy(dataset.read_report)
-        for job in order:
-            assert_same(job(dataset), job(orders))
+        for job, alone in order:
+            assert_same(job(dataset), alone)
         assert dataset.read_report == report
 
 

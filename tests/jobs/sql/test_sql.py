@@ -1,6 +1,7 @@
 import datetime
 import subprocess
 import sys
+from itertools import product
 
 import numpy as np
 import polars as pl
@@ -64,12 +65,19 @@ def test_the_query_agrees_with_apply_on_damaged_rows_with_awkward_names(model, r
     assert agreement(found, model.apply(fresh).rows) >= 0.999
 
 
-@pytest.mark.parametrize("dialect", ["bigquery", "snowflake"])
-@pytest.mark.parametrize("rules", [False, True])
-def test_the_other_dialects_parse_as_one_query(model, log_model, dialect, rules):
-    for each in (model, log_model):
-        [query] = sqlglot.parse(sortal.sql(each, "a.b", dialect=dialect, rules=rules), dialect)
-        assert query.named_selects == ["*", "segment_name"]
+def selected_in_other_dialects(model):
+    """Each must parse as one query."""
+    for dialect, rules in product(["bigquery", "snowflake"], [False, True]):
+        [query] = sqlglot.parse(sortal.sql(model, "a.b", dialect=dialect, rules=rules), dialect)
+        yield query.named_selects
+
+
+def test_the_other_dialects_parse(model):
+    assert list(selected_in_other_dialects(model)) == [["*", "segment_name"]] * 4
+
+
+def test_the_other_dialects_parse_for_a_log(log_model):
+    assert list(selected_in_other_dialects(log_model)) == [["*", "segment_name"]] * 4
 
 
 @pytest.fixture(scope="module")
