@@ -89,6 +89,7 @@ def test_the_parts_of_a_graph_are_never_cut_while_there_are_enough():
 
 
 @pytest.mark.parametrize("rows", [60, ROWS])
+@one_blas_thread()
 def test_equal_eigenvalues_still_give_orthogonal_vectors(rows):
     points = eigenmap(np.ones((rows, rows)), 4, 1e-3, np.random.default_rng(0)).points
     np.testing.assert_allclose(points.T @ points * (rows - 1), np.eye(4), atol=1e-9)
