@@ -10,6 +10,7 @@ from sklearn.metrics import adjusted_rand_score
 
 import sortal
 from sortal.cluster import AutoCluster
+from sortal.discover.ranking.network import RankingNetwork
 from sortal.jobs import shop
 from sortal.metrics.agreement import contingency_table
 
@@ -371,3 +372,17 @@ def test_a_chance_dip_inside_one_of_two_plain_groups_makes_no_third():
     worth = np.where(is_large, 30e6, 400e3) * rng.lognormal(0, 0.35, 400)
     found = sortal.segment({"age": rng.integers(18, 36, 400), "worth": worth.round(-3)})
     assert adjusted_rand_score(is_large, found.rows["segment"]) == 1
+
+
+@pytest.mark.parametrize(("distance", "k"), [(12, 3), (0, 2)])
+def test_gaps_settle_a_ranking_that_is_torn_over_a_small_far_group(distance, k, monkeypatch):
+    def torn(network, evidence, is_told_k):
+        ranking = rank(network, evidence, is_told_k)
+        chances = (evidence.recipes == 0) * ((evidence.ks == 2) + 0.6 * (evidence.ks == 3))
+        return ranking._replace(chances=chances + 1e-9, rightness=np.ones(len(chances)))
+
+    rank = RankingNetwork.rank
+    monkeypatch.setattr(RankingNetwork, "rank", torn)
+    centres = np.repeat([[0, 0], [40, 40], [40, 40 + distance]], [400, 360, 40], axis=0)
+    points = centres + np.random.default_rng(0).normal(size=centres.shape)
+    assert AutoCluster().fit(points).n_clusters_ == k

@@ -109,25 +109,36 @@ def _real_groups(search: GroupSearch) -> Candidate | None:
         return None
     is_even, parted = _are_even(search), found.judgement.separate_groups
     if needed == LESSER_BELIEF or is_even[search.best] or 2 * parted > found.grouping.k:
-        return _parted_by_gaps(search, found) or found
+        return _finer_by_gaps(search, found) or _coarser_by_gaps(search, found) or found
     # Only gaps could make a lopsided answer worth having, so the next best is tried.
     eligible = search.allowed & is_even
     return _real_groups(replace(search, eligible=eligible)) if eligible.any() else None
 
 
-def _parted_by_gaps(search: GroupSearch, found: Candidate) -> Candidate | None:
-    """Where the ranking is torn over k, return the answer that has a gap at every boundary."""
+def _finer_by_gaps(search: GroupSearch, found: Candidate) -> Candidate | None:
+    """The ranking likes even groups, so it is often torn over a small one that lies far off."""
+    ks, k = search.ks, found.grouping.k
+    chances = np.bincount(ks, search.ranking.chances * search.eligible)
+    rivals = np.flatnonzero(chances > TORN * chances[k])
+    finer = _parted(search, search.eligible & (ks == rivals[-1])) if rivals[-1] > k else None
+    return finer if finer and finer.method != "shapes" else None  # thin shapes have chance gaps
+
+
+def _coarser_by_gaps(search: GroupSearch, found: Candidate) -> Candidate | None:
+    """Where the ranking is torn over k, undo the cuts inside a few separate groups."""
     (chances, rightness, agreement), ks, best = search.ranking, search.ks, search.best
     k, parted = found.grouping.k, found.judgement.separate_groups
     among = search.eligible & (ks == parted)
     alike = among & (agreement[best] > DIFFERENT)
     is_torn = chances[alike].sum() > TORN * chances[ks == k].sum()
     among = alike if is_torn else among & (rightness > max(rightness[best], SURE))
-    if not k > parted > k / 2 or not among.any():
-        return None
-    coarser = search.candidate(search.ranking.best(among))
-    is_parted = coarser and coarser.judgement.verdict == "natural" and not coarser.has_cuts
-    return coarser if is_parted else None
+    return _parted(search, among) if k > parted > k / 2 and among.any() else None
+
+
+def _parted(search: GroupSearch, among: Array) -> Candidate | None:
+    """Return the best of these proposals, if it has a gap at every boundary."""
+    found = search.candidate(search.ranking.best(among))
+    return found if found and found.judgement.verdict == "natural" and not found.has_cuts else None
 
 
 def _are_even(search: GroupSearch) -> Array:

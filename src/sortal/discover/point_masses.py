@@ -42,6 +42,13 @@ def _has_cut(mixed: MixtureInput, labels: Array) -> bool:
         elsewhere = replace(
             pair, means=pair.means[:, rest], covariances=pair.covariances[:, rest][:, :, rest]
         )
-        if t_mixture.separations(elsewhere)[0, 1] < BLENDED:
+        if _distance(elsewhere) < BLENDED:
             return True
     return False
+
+
+def _distance(pair: t_mixture.Components) -> float:
+    """Bhattacharyya's, with its term for the shapes: a group may lie inside another."""
+    log_dets = np.linalg.slogdet([*pair.covariances, pair.covariances.mean(axis=0)])[1]
+    of_shapes = 4 * (log_dets[2] - log_dets[:2].mean())
+    return float(np.sqrt(max(t_mixture.separations(pair)[0, 1] ** 2 + of_shapes, 0)))
