@@ -1,5 +1,6 @@
 """The whole command, from a CSV file to its report and rows."""
 
+import os
 import subprocess
 import sys
 import tempfile
@@ -13,8 +14,13 @@ from benchmarks.timing import SORTAL, best_time, race
 from sortal.jobs import shop
 
 
-def call(*words):
-    subprocess.run(words, check=True, stdout=subprocess.DEVNULL)
+def call(*words, env=None):
+    subprocess.run(words, check=True, stdout=subprocess.DEVNULL, env=env)
+
+
+def with_nothing_kept(command):
+    with tempfile.TemporaryDirectory() as empty:
+        command(env=os.environ | {"NUMBA_CACHE_DIR": empty, "XDG_CACHE_HOME": empty})
 
 
 def segments_in(folder, *_):
@@ -25,14 +31,11 @@ def segments_in(folder, *_):
 def run():
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        for rows, goal in ((10**6, 8), (1_500, 1)):
+        for rows in (10**6, 1_500):
             shop.customers(rows, seed=1).write_csv(file := folder / "customers.csv")
             ours = partial(call, SORTAL, "segment", file, "-o", folder / "out", "--force")
             words = sys.executable, alternatives.__file__, "segment", file, folder / "peer.csv"
             peers = {"pandas and scikit-learn": partial(call, *words)}
-            race(
-                f"`sortal segment`, {rows:,} rows", goal, ours, peers, partial(segments_in, folder)
-            )
-    print(
-        f"| `sortal --help` | {best_time(partial(call, SORTAL, '--help'))[0]:.2f} s | | | 0.3 s | |"
-    )
+            race(f"`sortal segment`, {rows:,} rows", ours, peers, partial(segments_in, folder))
+        print(f"| its first run | {best_time(partial(with_nothing_kept, ours))[0]:.2f} s | | | |")
+    print(f"| `sortal --help` | {best_time(partial(call, SORTAL, '--help'))[0]:.2f} s | | | |")

@@ -13,7 +13,7 @@ from sortal.cluster import KMeans
 from sortal.metrics import silhouette_score
 
 ITERATIONS = 20
-SHAPES = ((10**6, 2, 8, 3), (10**6, 16, 8, 3), (10**6, 32, 64, 3), (200_000, 384, 256, 2))
+SHAPES = ((10**6, 2, 8), (10**6, 16, 8), (10**6, 32, 64), (200_000, 384, 256))
 
 
 def same_start(estimator, points, k):
@@ -41,7 +41,7 @@ def spreads(points, ours, theirs):
 
 
 def run():
-    for rows, columns, k, goal in SHAPES:
+    for rows, columns, k in SHAPES:
         for kind, apart in (("apart", 6 * columns**0.5), ("overlapping", 3)):
             points, _ = blobs(rows, columns, k, apart, np.float32)
             peers = {
@@ -51,21 +51,18 @@ def run():
             if columns > 100:
                 peers["SuperKMeans"] = partial(super_kmeans, points, k)
             work = f"k-means, {ITERATIONS} rounds, {rows:,} × {columns}, k {k}, {kind}"
-            race(
-                work, goal, partial(same_start, KMeans, points, k), peers, partial(spreads, points)
-            )
+            race(work, partial(same_start, KMeans, points, k), peers, partial(spreads, points))
     for kind, apart in (("apart", 34), ("overlapping", 3)):
         points, _ = blobs(10**6, 32, 64, apart, np.float32)
         peers = {"scikit-learn": partial(default_fit, sklearn.cluster.KMeans, points, 64)}
         work = f"k-means, default fit, 1,000,000 × 32, k 64, {kind}"
-        race(work, 5, partial(default_fit, KMeans, points, 64), peers, partial(spreads, points))
+        race(work, partial(default_fit, KMeans, points, 64), peers, partial(spreads, points))
     for dtype in ("float32", "float64"):
         data = blobs(50_000, 16, 8, 5, dtype)
         peers = {"scikit-learn": partial(sklearn.metrics.silhouette_score, *data)}
         work = f"exact silhouette, 50,000 × 16, {dtype}"
         race(
             work,
-            30,
             partial(silhouette_score, *data),
             peers,
             lambda a, b: f"differ by {abs(a - b):.0e}",

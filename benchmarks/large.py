@@ -92,7 +92,7 @@ def write_log(folder, count):
 
 def show(folder, label, *words, output="out"):
     seconds, peak = measured(*words, "-o", folder / output)
-    print(f"| {label} | {seconds:.1f} s | | | | {peak:.2f} GB |", flush=True)
+    print(f"| {label} | {seconds:.1f} s | | | {peak:.2f} GB |", flush=True)
 
 
 def plain_columns(folder, millions):
@@ -147,7 +147,6 @@ def dask_kmeans():
         options = {"init": points[:8], "max_iter": 10, "tol": 0}
         race(
             "k-means on Dask, 4M × 16, k 8, up to 10 rounds from one start",
-            3,
             lambda: KMeans(8, **options).fit(rows),
             {"dask-ml": lambda: dask_ml.cluster.KMeans(8, **options).fit(rows)},
             lambda own, theirs: (

@@ -22,7 +22,6 @@ def run(rows=100_000, labels=1_000, columns=16):
 
     race(
         f"`learn`, {labels:,} labels among {rows:,} × {columns}",
-        2,
         lambda: sortal.learn(table, "label").rows["predicted"].to_numpy(),
         {"`LabelSpreading`": lambda: peer.fit(scale(points), known).transduction_},
         judge,

@@ -55,9 +55,9 @@ def run(rows=100_000, columns=384):
         return f"10-NN accuracy {accuracy(ours, labels):.3f} and {accuracy(theirs, labels):.3f}"
 
     work = f"{rows:,} × {columns}"
-    for name, is_default, goal in ("umap-learn", True, 5), ("its newer layout", False, None):
+    for name, is_default in ("umap-learn", True), ("its newer layout", False):
         peers = {name: partial(peer_map, points, is_default)}
-        race(f'`embed(method="map")`, {work}', goal, partial(own_map, points), peers, accuracies)
+        race(f'`embed(method="map")`, {work}', partial(own_map, points), peers, accuracies)
 
     true = true_neighbours(points)
     wanted = recall(own_graph(points), true)
@@ -68,4 +68,4 @@ def run(rows=100_000, columns=384):
         return f"recall {recall(ours, true):.3f} and {recall(theirs, true):.3f}"
 
     peers = {f"pynndescent, lists of {size},": partial(peer_graph, points, size)}
-    race(f"Graph of the {K} nearest, {work}", 2, partial(own_graph, points), peers, recalls)
+    race(f"Graph of the {K} nearest, {work}", partial(own_graph, points), peers, recalls)

@@ -18,8 +18,8 @@ from sortal import cluster
 
 
 def density():
-    cases = (10**6, 2, 0.02, 2), (10**6, 2, 0.2, 2), (10**6, 3, 0.12, 2), (10**5, 8, 1.4, 4)
-    for rows, columns, eps, goal in (*cases, (300_000, 2, 1.5, None)):
+    cases = (10**6, 2, 0.02), (10**6, 2, 0.2), (10**6, 3, 0.12), (10**5, 8, 1.4)
+    for rows, columns, eps in (*cases, (300_000, 2, 1.5)):
         points, _ = blobs(rows, columns, 10, 12)
         ours = labels(cluster.DBSCAN, points, eps, min_samples=10)
         peers = {"dbscan": partial(lambda *given: dbscan.DBSCAN(*given, 10)[0], points, eps)}
@@ -29,7 +29,6 @@ def density():
             )
         race(
             f"DBSCAN, {rows:,} × {columns}, radius {eps}",
-            goal,
             ours,
             peers,
             partial(with_memory, ours, agreement),
@@ -41,7 +40,6 @@ def density():
     peer()
     race(
         "HDBSCAN, 200,000 × 4",
-        3,
         labels(cluster.HDBSCAN, points, **options),
         {"fast_hdbscan": peer},
         agreement,
@@ -56,7 +54,6 @@ def density():
     }
     race(
         "mean shift, 100,000 × 3, binned seeds",
-        10,
         labels(cluster.MeanShift, points, **options),
         peers,
         agreement,
@@ -70,15 +67,14 @@ def linkages():
     def heights(ours, theirs):
         return f"heights differ by {np.abs(ours[:, 2] - theirs[:, 2]).max():.0e}"
 
-    for method, rows, goal, peer in (
-        ("ward", 30_000, 4, fastcluster.linkage_vector),
-        ("average", 20_000, 2, fastcluster.linkage),
+    for method, rows, peer in (
+        ("ward", 30_000, fastcluster.linkage_vector),
+        ("average", 20_000, fastcluster.linkage),
     ):
         ours = partial(matrix, points := blobs(rows, 8, 10, 6)[0], method)
         peers = {"fastcluster": partial(peer, points, method)}
         race(
             f"{method} linkage, {rows:,} × 8",
-            goal,
             ours,
             peers,
             partial(with_memory, ours, heights),
@@ -97,7 +93,7 @@ def medoids():
     for k in (10, 100):
         judge = partial(with_memory, partial(ours, k), lambda a, b: f"loss {a / b - 1:+.2%}")
         peers = {f"FasterPAM, {dtype}": partial(peer, k, dtype) for dtype in ("float32", "float64")}
-        race(f"k-medoids, 20,000 × 16, k {k}", 4, partial(ours, k), peers, judge)
+        race(f"k-medoids, 20,000 × 16, k {k}", partial(ours, k), peers, judge)
 
 
 def mixture():
@@ -113,7 +109,6 @@ def mixture():
     )
     race(
         "Gaussian mixture, 500,000 × 16, k 8, 20 rounds",
-        15,
         ours,
         {"scikit-learn": peer},
         agreement,

@@ -20,12 +20,11 @@ def run(rows=10**6):
     def peer():
         return -IsolationForest(n_trees=100, random_seed=0).fit(points).score_samples(points)
 
-    for work, goal, ours in (
-        ("Isolation forest, 100 trees", 2, lambda: grow_forest(points).scores(points)),
+    for work, ours in (
+        ("Isolation forest, 100 trees", lambda: grow_forest(points).scores(points)),
         (
             '`outliers(method="forest")`',
-            1,
             lambda: sortal.outliers(points, method="forest").rows["outlier_score"],
         ),
     ):
-        race(f"{work}, {rows:,} × 16", goal, ours, {"coniferest": peer}, ranking)
+        race(f"{work}, {rows:,} × 16", ours, {"coniferest": peer}, ranking)

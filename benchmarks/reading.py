@@ -22,4 +22,4 @@ def run():
             table.write_csv(file := Path(folder, "customers.csv"))
             peers = {"Polars": partial(pl.read_csv, file, try_parse_dates=what == "with dates")}
             ours = partial(open_input, file, ReadOptions())
-            race(f"read a CSV of 1,000,000 rows, {what}", 0.67, ours, peers, same)
+            race(f"read a CSV of 1,000,000 rows, {what}", ours, peers, same)

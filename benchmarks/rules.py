@@ -45,7 +45,6 @@ def compare(path, least):
 
     race(
         f"Rules from {path.name}, in {least:,} baskets or more",
-        2,
         lambda: sortal.rules(path, min_support=support, min_confidence=CONFIDENCE).rows,
         {"pyfim eclat": peer(fim.eclat), "pyfim fpgrowth": peer(fim.fpgrowth)},
         lambda ours, theirs: f"{len(ours):,} and {len(theirs):,} rules",

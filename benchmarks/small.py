@@ -32,7 +32,6 @@ def run():
         ours = labels(getattr(cluster, name), points, **options)
         race(
             f"`{name}` {options.get('linkage', '')}".strip() + ", 500 × 4",
-            1,
             ours,
             {"scikit-learn": peer},
             agreement,

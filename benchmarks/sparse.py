@@ -34,7 +34,7 @@ def fit(package, name, rows, **options):
     return getattr(package, name)(**options).fit(rows)
 
 
-def both(work, goal, name, rows, judge, variants=({},), **options):
+def both(work, name, rows, judge, variants=({},), **options):
     """Race one estimator against scikit-learn's, under each of its `variants`."""
     ours, theirs = (
         partial(fit, package, name, rows, **options)
@@ -44,7 +44,7 @@ def both(work, goal, name, rows, judge, variants=({},), **options):
         " ".join(["scikit-learn", *map(str, own.values())]): partial(theirs, **own)
         for own in variants
     }
-    race(work, goal, ours, peers, judge or partial(spreads_and_memory, ours, theirs))
+    race(work, ours, peers, judge or partial(spreads_and_memory, ours, theirs))
 
 
 def peak_megabytes(work):
@@ -78,9 +78,9 @@ def kmeans():
         work = f"k-means on TF-IDF, 20,000 × 86,000, k {k}"
         start = np.array([rows[group * 3 : group * 3 + 3].mean(axis=0) for group in range(k)])
         same = {"init": start.reshape(k, -1), "max_iter": 10}
-        both(f"{work}, one start", 2, "KMeans", rows, None, n_clusters=k, **same)
+        both(f"{work}, one start", "KMeans", rows, None, n_clusters=k, **same)
     work = "k-means on TF-IDF, 20,000 × 86,000, k 20, default fit"
-    both(work, 2, "KMeans", rows, None, n_clusters=20, random_state=0)
+    both(work, "KMeans", rows, None, n_clusters=20, random_state=0)
 
 
 def spectral():
@@ -99,7 +99,6 @@ def spectral():
         options = {"n_clusters": k, "random_state": 0, **options}
         both(
             f"spectral, {work}, k {k}",
-            5,
             "SpectralClustering",
             rows,
             agreement,
@@ -118,7 +117,7 @@ def connectivity():
     ):
         links = kneighbors_graph(points, 10) if links is None else links
         options = {"n_clusters": 8, "connectivity": links, "linkage": method}
-        both(work, None, "AgglomerativeClustering", points, same_labels, **options)
+        both(work, "AgglomerativeClustering", points, same_labels, **options)
 
 
 def run():

@@ -52,22 +52,22 @@ def table(rows, columns):
 
 
 def measure(tab):
-    yield "read the CSV and show the columns", None, [tab.timed("data")]
-    yield "the first segments", None, [tab.timed("segments")]
+    yield "read the CSV and show the columns", [tab.timed("data")]
+    yield "the first segments", [tab.timed("segments")]
     letters = re.findall(r'aria-label="Answer ([B-Z])"', tab.page)
     taken = [tab.timed("segments/solution", {"solution": letter}) for letter in letters]
-    yield "another solution, the first time", 1, taken
+    yield "another solution, the first time", taken
     searches = [tab.timed("segments/search", {"k": k}) for k in (3, 8, 6)]
-    yield "another k, which is a new search", None, searches
+    yield "another k, which is a new search", searches
     lassos = [",".join(map(str, range(first, 2_500, 3))) for first in range(3)]
-    yield "a lasso", 0.2, [tab.timed(f"segments/part/selection?dots={dots}") for dots in lassos]
+    yield "a lasso", [tab.timed(f"segments/part/selection?dots={dots}") for dots in lassos]
     words = [{"segment": id, "name": f"Mine {id}", "sentence": "Mine."} for id in (1, 2, 3)]
-    yield "a rename", 0.2, [tab.timed("segments/reword", form) for form in words]
-    yield "a split", 1, [tab.timed("segments/split", {"segment": id}) for id in (1, 2, 3)]
-    yield "finish three splits on all rows", None, [tab.timed("take")]
+    yield "a rename", [tab.timed("segments/reword", form) for form in words]
+    yield "a split", [tab.timed("segments/split", {"segment": id}) for id in (1, 2, 3)]
+    yield "finish three splits on all rows", [tab.timed("take")]
     begun = tab.timed("label/begin", {"target": "tier", "classes": "app\nother"})
-    yield "the first row to label", None, [begun]
-    yield "the next row to label, while it learns and picks", 0.1, list(labels(tab))
+    yield "the first row to label", [begun]
+    yield "the next row to label, while it learns and picks", list(labels(tab))
 
 
 def labels(tab):
@@ -82,13 +82,11 @@ def run(names=TABLES):
     for name in names:
         with tempfile.TemporaryDirectory() as folder:
             table(*TABLES[name]).write_csv(file := Path(folder, "customers.csv"))
-            for work, goal, times in timings(file):
+            for work, times in timings(file):
                 shape = "{:,} × {}".format(*TABLES[name])
                 spread = f"median of {len(times)}; slowest {max(times):.3g} s" * (len(times) > 1)
-                median, wanted = f"{statistics.median(times):.3g} s", f"{goal} s" if goal else ""
-                print(
-                    f"| studio, {shape}: {work} | {median} | | | {wanted} | {spread} |", flush=True
-                )
+                median = f"{statistics.median(times):.3g} s"
+                print(f"| studio, {shape}: {work} | {median} | | | {spread} |", flush=True)
 
 
 def timings(file):

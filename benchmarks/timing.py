@@ -61,7 +61,7 @@ def labels(estimator, points, *arguments, **options):
     return lambda: estimator(*arguments, **options).fit_predict(points)
 
 
-def race(work, goal, ours, peers, judge):
+def race(work, ours, peers, judge):
     """`judge` takes our result and the fastest peer's, and says how they compare."""
     ours()  # compile
     own_time, own = best_time(ours)
@@ -69,6 +69,4 @@ def race(work, goal, ours, peers, judge):
     name = min(timed, key=lambda each: timed[each][0])
     peer_time, theirs = timed[name]
     cells = work, f"{own_time:.3g} s", f"{name} {peer_time:.3g} s", f"{peer_time / own_time:.1f}×"
-    print(
-        "|", " | ".join([*cells, f"{goal}×" if goal else "", judge(own, theirs)]), "|", flush=True
-    )
+    print("|", " | ".join([*cells, judge(own, theirs)]), "|", flush=True)

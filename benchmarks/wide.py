@@ -23,7 +23,7 @@ def density():
     points = embeddings(10_000, 384)[0]
     ours = labels(cluster.HDBSCAN, points, 15)
     peers = {"scikit-learn, brute": labels(sklearn.cluster.HDBSCAN, points, 15, algorithm="brute")}
-    race("HDBSCAN, 10,000 × 384", 3, ours, peers, partial(with_memory, ours, agreement))
+    race("HDBSCAN, 10,000 × 384", ours, peers, partial(with_memory, ours, agreement))
     for kind, apart in (("apart", 3), ("touching", 1)):
         points, truth = embeddings(30_000, 48, apart=apart, noise=0.3 / apart)
         # fast_hdbscan does not count a row among its own neighbours.
@@ -32,7 +32,6 @@ def density():
         ours = labels(cluster.HDBSCAN, points, 50, 10)
         race(
             f"HDBSCAN, 30,000 × 48, {kind}",
-            2,
             ours,
             {"fast_hdbscan": peer(points)},
             partial(rightness, truth),
@@ -42,7 +41,7 @@ def density():
         labels(own.DBSCAN, points, 0.85, min_samples=10) for own in (cluster, sklearn.cluster)
     )
     judge = partial(with_memory, ours, agreement)
-    race("DBSCAN, 30,000 × 384", 4, ours, {"scikit-learn": peer}, judge)
+    race("DBSCAN, 30,000 × 384", ours, {"scikit-learn": peer}, judge)
 
 
 def rightness(truth, *found):
@@ -55,19 +54,17 @@ def ward():
     points = embeddings(10_000, 384)[0]
     ours, by_matrix = linkages(points, "ward", 60)
     peer = labels(sklearn.cluster.AgglomerativeClustering, points, 60)
-    race(
-        "Ward, 10,000 × 384", 5, ours, {"scikit-learn": peer}, partial(with_memory, ours, agreement)
-    )
-    race("the same", None, ours, {"fastcluster on BLAS distances": by_matrix}, agreement)
+    race("Ward, 10,000 × 384", ours, {"scikit-learn": peer}, partial(with_memory, ours, agreement))
+    race("the same", ours, {"fastcluster on BLAS distances": by_matrix}, agreement)
 
 
 def silhouettes():
-    for work, goal, data in (
-        ("20,000 × 384", 5, embeddings(20_000, 384)),
-        ("30,000 × 11, float64", 30, blobs(30_000, 11, 8, 5)),
+    for work, data in (
+        ("20,000 × 384", embeddings(20_000, 384)),
+        ("30,000 × 11, float64", blobs(30_000, 11, 8, 5)),
     ):
         ours, peer = (partial(own.silhouette_score, *data) for own in (metrics, sklearn.metrics))
-        race(f"silhouette, {work}", goal, ours, {"scikit-learn": peer}, difference)
+        race(f"silhouette, {work}", ours, {"scikit-learn": peer}, difference)
 
 
 def difference(ours, theirs):
@@ -86,19 +83,19 @@ def mixture():
         labels(own.GaussianMixture, points, k, max_iter=10, tol=0, **start)
         for own in (cluster, sklearn.mixture)
     )
-    race("mixture, 20,000 × 128, k 10, 10 rounds", 4, ours, {"scikit-learn": peer}, agreement)
+    race("mixture, 20,000 × 128, k 10, 10 rounds", ours, {"scikit-learn": peer}, agreement)
 
 
 def kmeans():
     def spread(estimator, points, k):
         return estimator(k, init=points[:k], **ROUNDS).fit(points).inertia_
 
-    shapes = (500_000, 20, 10, 3), (300_000, 30, 30, 3), (200_000, 40, 100, 3)
-    for rows, columns, k, goal in (*shapes, (100_000, 300, 200, 2.5)):
+    shapes = (500_000, 20, 10), (300_000, 30, 30), (200_000, 40, 100), (100_000, 300, 200)
+    for rows, columns, k in shapes:
         points = blobs(rows, columns, k, 3, np.float32)[0]
         ours, peer = (partial(spread, own.KMeans, points, k) for own in (cluster, sklearn.cluster))
         work = f"k-means, 20 rounds, {rows:,} × {columns}, k {k}, overlapping"
-        race(work, goal, ours, {"scikit-learn": peer}, difference)
+        race(work, ours, {"scikit-learn": peer}, difference)
 
 
 def segments():
@@ -110,7 +107,6 @@ def segments():
 
     race(
         "`segment`, 100,000 × 384, 60 groups",
-        3,
         ours,
         {"EVoC": labels(evoc.EVoC, points)},
         partial(rightness, truth),
