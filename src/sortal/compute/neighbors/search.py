@@ -17,7 +17,7 @@ from sortal.compute.runtime.arrays import Array, as_points
 TREE_COLUMNS, PRODUCT_COLUMNS = 5, 48
 SMALL = 25_000_000  # pairs times columns, which a tree measures before cells are built
 # What products cost a query, in columns that a tree compares: at least, and per root of the rows.
-QUERY_COST, ROOT_COST = 4_000, 30
+QUERY_COST, ROOT_COST = 5_000, 50
 
 
 def search_in(space: Space) -> NeighborSearch:

@@ -13,7 +13,6 @@ from sortal.compute.neighbors.brute_force import VectorSearch, nearest_first
 from sortal.compute.neighbors.kdtree import KDTree, build_tree
 from sortal.compute.runtime.arrays import Array
 from sortal.compute.runtime.local import local_property
-from sortal.compute.runtime.simd import REGISTER_BYTES, VECTOR_BYTES
 
 NODE_COST = 6  # of a visit, beside its columns
 
@@ -82,9 +81,7 @@ class TreeSearch(VectorSearch):
 
     def query_cost(self) -> float:
         """Return the columns that a query compares, as the mean of a few."""
-        pairs_of_registers = VECTOR_BYTES / REGISTER_BYTES / 2
-        columns = self.space.points.shape[1] + NODE_COST
-        return knn.nodes_visited(self.tree) * columns * pairs_of_registers
+        return knn.nodes_visited(self.tree) * (self.space.points.shape[1] + NODE_COST)
 
 
 def _unsorted(values: Array, tree: KDTree) -> Array:
