@@ -80,7 +80,8 @@ def _rebuilt(plain: Any, archive: zipfile.ZipFile) -> Any:
 
 def _array(data: bytes) -> np.ndarray:
     np.lib.format.read_magic(buffer := io.BytesIO(data))
-    shape, _, dtype = np.lib.format.read_array_header_1_0(buffer)
-    if dtype.kind not in "biuf" or math.prod(shape) * dtype.itemsize > len(data):
+    shape, is_fortran, dtype = np.lib.format.read_array_header_1_0(buffer)
+    if dtype.kind not in "biuf" or not 0 <= math.prod(shape) * dtype.itemsize <= len(data):
         raise ValueError("the array is not what its header says")
-    return np.load(io.BytesIO(data), allow_pickle=False)
+    cells = np.frombuffer(data, dtype, math.prod(shape), buffer.tell()).copy()
+    return cells.reshape(shape, order="F" if is_fortran else "C")

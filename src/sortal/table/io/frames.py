@@ -64,8 +64,7 @@ def _from_pandas(frame: Any) -> pl.DataFrame:
         frame = frame.reset_index(allow_duplicates=True)
     has_arrow, columns = find_spec("pyarrow"), []
     written = [str(name) for name in frame.columns]
-    for position, name in enumerate(_unique(written)):
-        cells = frame.iloc[:, position]
+    for name, (_, cells) in zip(_unique(written), frame.items(), strict=True):
         if isinstance(cells.dtype, np.dtype) and cells.dtype.kind in "biuf":
             columns.append(array_series(name, cells.to_numpy()))
         elif cells.dtype.name == "category":
