@@ -99,18 +99,14 @@ def kmeans():
 
 
 def segments():
-    points, truth = embeddings(100_000, 384, apart=1.1)
-    evoc.EVoC().fit_predict(points[:3_000])
-
-    def ours():
+    def ours(points):
         return sortal.segment(points).rows["segment"]
 
-    race(
-        "`segment`, 100,000 × 384, 60 groups",
-        ours,
-        {"EVoC": labels(evoc.EVoC, points)},
-        partial(rightness, truth),
-    )
+    for rows, columns, groups, seed in (100_000, 384, 60, 0), (2_500, 768, 12, 5):
+        points, truth = embeddings(rows, columns, groups, apart=1.1, seed=seed)
+        evoc.EVoC().fit_predict(points[:3_000])
+        work, peers = f"`segment`, {rows:,} × {columns}", {"EVoC": labels(evoc.EVoC, points)}
+        race(work, partial(ours, points), peers, partial(rightness, truth))
 
 
 def run():
