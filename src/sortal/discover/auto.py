@@ -117,10 +117,10 @@ def _real_groups(search: GroupSearch) -> Candidate | None:
 
 def _finer_by_gaps(search: GroupSearch, found: Candidate) -> Candidate | None:
     """The ranking likes even groups, so it is often torn over a small one that lies far off."""
-    ks, k = search.ks, found.grouping.k
-    chances = np.bincount(ks, search.ranking.chances * search.eligible)
-    rivals = np.flatnonzero(chances > TORN * chances[k])
-    finer = _parted(search, search.eligible & (ks == rivals[-1])) if rivals[-1] > k else None
+    ks, k, chances = search.ks, found.grouping.k, search.ranking.chances * search.eligible
+    among = search.eligible & (ks > k) & _are_even(search)  # a crumb is more likely typing errors
+    rivals = np.flatnonzero(np.bincount(ks, chances * among) > TORN * chances[ks == k].sum())
+    finer = _parted(search, among & (ks == rivals[-1])) if len(rivals) else None
     return finer if finer and finer.method != "shapes" else None  # thin shapes have chance gaps
 
 
