@@ -386,3 +386,12 @@ def test_gaps_settle_a_ranking_that_is_torn_over_a_small_far_group(distance, k, 
     centres = np.repeat([[0, 0], [40, 40], [40, 40 + distance]], [400, 360, 40], axis=0)
     points = centres + np.random.default_rng(0).normal(size=centres.shape)
     assert AutoCluster().fit(points).n_clusters_ == k
+
+
+@pytest.mark.parametrize("apart", [0, 8])
+def test_filled_blanks_make_no_gap_and_hide_none(apart):
+    rng = np.random.default_rng(0)
+    level = rng.normal(size=(3_000, 1)) + apart * (np.arange(3_000) % 2)[:, None]
+    points = (100 * np.exp(level + 0.4 * rng.normal(size=(3_000, 3)))).round(1)
+    points[rng.random(3_000) < 0.3, 1:] = np.nan
+    assert (AutoCluster().fit(points).verdict_ == "natural") == (apart > 0)

@@ -6,7 +6,7 @@ import numpy as np
 
 from sortal.compute.neighbors.mst import prim
 from sortal.compute.runtime.arrays import Array
-from sortal.discover.validation.density_dip import NONE, Dip, dip_between
+from sortal.discover.validation.density_dip import MAX_WINDING_COLUMNS, NONE, Dip, dip_between
 from sortal.features.mixture_input import MixtureInput
 from sortal.metrics.spreads import group_means
 from sortal.table.values.columns import Values
@@ -30,15 +30,18 @@ class Boundaries:
 
     numbers: Array
     is_discrete: Array  # for each cell: a point mass, or a value from a list
+    is_filled: Array | None = None  # for each row: a blank of it was given another row's value
 
     @classmethod
     def of(cls, mixed: MixtureInput | None, values: Values) -> "Boundaries":
         if not mixed:
             return cls(*np.empty((2, 0, 0)))
         is_discrete = mixed.on_point_mass.copy()
+        is_filled = np.zeros(len(is_discrete), bool)
         for at, name in enumerate(mixed.measures):
-            is_discrete[:, at] |= _is_listed(values[name][: len(is_discrete)])
-        return cls(mixed.rows.numbers, is_discrete)
+            is_discrete[:, at] |= _is_listed(own := values[name][: len(is_discrete)])
+            is_filled |= np.isnan(own)
+        return cls(mixed.rows.numbers, is_discrete, is_filled)
 
     def judge(self, labels: Array, k: int) -> tuple[Array | None, str]:
         """Return each segment's natural group, or None if all are in one, and the evidence."""
@@ -81,6 +84,9 @@ class Boundaries:
             return NONE
         shares = np.maximum(*(self.is_discrete[rows].mean(axis=0) for rows in (first, second)))
         free = shares < MOSTLY_DISCRETE
+        if self.is_filled is not None and free.sum() <= MAX_WINDING_COLUMNS:
+            # Filled rows stray across a border, which would then seem to wind.
+            first, second = (rows[~self.is_filled[rows]] for rows in (first, second))
         return dip_between(self.numbers[first][:, free], self.numbers[second][:, free])
 
 
