@@ -109,16 +109,16 @@ def _real_groups(search: GroupSearch) -> Candidate | None:
         return None
     is_even, parted = _are_even(search), found.judgement.separate_groups
     if needed == LESSER_BELIEF or is_even[search.best] or 2 * parted > found.grouping.k:
-        return _finer_by_gaps(search, found) or _coarser_by_gaps(search, found) or found
+        return _finer_by_gaps(search, found, is_even) or _coarser_by_gaps(search, found) or found
     # Only gaps could make a lopsided answer worth having, so the next best is tried.
     eligible = search.allowed & is_even
     return _real_groups(replace(search, eligible=eligible)) if eligible.any() else None
 
 
-def _finer_by_gaps(search: GroupSearch, found: Candidate) -> Candidate | None:
+def _finer_by_gaps(search: GroupSearch, found: Candidate, is_even: Array) -> Candidate | None:
     """The ranking likes even groups, so it is often torn over a small one that lies far off."""
     ks, k, chances = search.ks, found.grouping.k, search.ranking.chances * search.eligible
-    among = search.eligible & (ks > k) & _are_even(search)  # a crumb is more likely typing errors
+    among = search.eligible & (ks > k) & is_even  # a crumb is more likely typing errors
     rivals = np.flatnonzero(np.bincount(ks, chances * among) > TORN * chances[ks == k].sum())
     finer = _parted(search, among & (ks == rivals[-1])) if len(rivals) else None
     return finer if finer and finer.method != "shapes" else None  # thin shapes have chance gaps
